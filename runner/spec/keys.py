@@ -1,0 +1,39 @@
+"""Which environment variables hold model keys. They are kept from templates, commands and logs."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+# Other services' keys stay: a user's tests may need them.
+_PROVIDERS = (
+    "AI21|ANTHROPIC|ANYSCALE|AZURE|AZURE_AI|AZURE_OPENAI|BASETEN|CEREBRAS|CO|CODESTRAL|CODEX|COHERE"
+    "|DASHSCOPE|DEEPINFRA|DEEPSEEK|FIREWORKS|FIREWORKS_AI|GEMINI|GOOGLE|GROQ|HOSTED_VLLM"
+    "|HUGGINGFACE|HYPERBOLIC|LITELLM_PROXY|LLAMA|LM_STUDIO|MINIMAX|MISTRAL|MOONSHOT|NEBIUS|NOVITA"
+    "|NVIDIA_NIM|OLLAMA|OPENAI|OPENAI_LIKE|OPENROUTER|OR|PALM|PERPLEXITY|PERPLEXITYAI|REPLICATE"
+    "|SAMBANOVA|TOGETHER|TOGETHERAI|TOGETHER_AI|VERCEL_AI_GATEWAY|VOYAGE|WATSONX|XAI|ZAI"
+)
+_ALWAYS = re.compile(
+    f"({_PROVIDERS})_API_KEY|ANTHROPIC_AUTH_TOKEN|AWS_BEARER_TOKEN_BEDROCK|AZURE_AD_TOKEN"
+    "|CLAUDE_CODE_OAUTH_TOKEN|HF_TOKEN|REPLICATE_API_TOKEN"
+)
+# Cloud credentials are model keys only in a run that uses that cloud's models.
+_AWS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+_CLOUDS = {
+    "bedrock": _AWS,
+    "sagemaker": _AWS,
+    "vertex_ai": ("GOOGLE_APPLICATION_CREDENTIALS", "VERTEXAI_CREDENTIALS"),
+}
+
+
+def variables_for(model_name: str) -> tuple[str, ...]:
+    provider = model_name.partition("/")[0]
+    return _CLOUDS.get(provider, (f"{provider.upper()}_API_KEY",))
+
+
+def without_keys(environment: Mapping[str, str], named: Iterable[str]) -> dict[str, str]:
+    """`environment` less the well-known model keys and the variables in `named`."""
+    also = set(named)
+    return {
+        name: value
+        for name, value in environment.items()
+        if name not in also and not _ALWAYS.fullmatch(name)
+    }

@@ -1,0 +1,155 @@
+"""The spec as the interpreter reads it: templates filled in, defaults applied, units made plain."""
+
+import shlex
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+from msgspec import Struct
+
+# A string runs in the shell. A tuple is a program and its arguments.
+Command = str | tuple[str, ...]
+Brake = Literal["gave_up", "repeats", "oscillation", "no_progress"]
+BRAKES: tuple[Brake, ...] = ("gave_up", "repeats", "oscillation", "no_progress")
+
+
+class Frozen(Struct, frozen=True, kw_only=True):
+    pass
+
+
+class Price(Frozen, frozen=True):
+    """US dollars for a million tokens."""
+
+    input: float
+    output: float
+    cached_input: float
+    cache_write: float
+
+
+class ModelSpec(Frozen, frozen=True):
+    name: str
+    api_base: str | None
+    api_key_env: str | None
+    context_window: int | None
+    max_output_tokens: int | None
+    price: Price | None
+    timeout: float
+    retries: int
+    params: dict[str, Any]
+
+
+class BaseCheck(Frozen, frozen=True):
+    # Checks run in rounds, cheapest first. A round runs only when the ones before it pass.
+    cost: ClassVar[Literal[0, 1]] = 0
+    name: str
+    timeout: float
+
+
+class ShellCheck(BaseCheck, frozen=True):
+    command: Command
+
+
+class SchemaCheck(BaseCheck, frozen=True):
+    schema: dict[str, Any]
+    file: str
+
+
+class JudgeCheck(BaseCheck, frozen=True):
+    cost = 1
+    rubric: str
+    files: tuple[str, ...]
+    model: ModelSpec
+
+
+Check = ShellCheck | SchemaCheck | JudgeCheck
+
+
+class Context(Frozen, frozen=True):
+    """Exactly one field is set."""
+
+    file: str | None = None
+    shell: Command | None = None
+    text: str | None = None
+
+
+class Budget(Frozen, frozen=True):
+    """Infinity stands for no cap."""
+
+    steps: float
+    turns_per_step: float
+    tokens: float
+    usd: float
+    time: float
+
+
+class Brakes(Frozen, frozen=True):
+    no_progress: float
+    min_gain: float
+    repeats: float
+    oscillation: float
+
+
+class Notify(Frozen, frozen=True):
+    url: str | None = None
+    shell: Command | None = None
+
+
+class Rule(Frozen, frozen=True):
+    when: str
+    condition: str | None
+    then: Literal["ask", "stop", "retry"]
+    message: str
+    notify: Notify | None
+    model: ModelSpec | None
+    times: int
+
+
+class SubGoal(Frozen, frozen=True):
+    name: str
+    goal: str
+    needs: tuple[str, ...]
+    checks: tuple[Check, ...]
+    output: str | None
+    context: tuple[Context, ...]
+    constraints: tuple[str, ...]
+    tools: tuple[str, ...]
+    model: ModelSpec
+    budget: Budget
+    if_passing: Literal["work", "skip"]
+
+
+class Source(Frozen, frozen=True):
+    """All that a spec is built from. A run stores it, so a later edit of a file changes nothing.
+
+    Templates are still unfilled here, which keeps values from `env` out of the journal.
+    """
+
+    path: str
+    document: dict[str, Any]
+    files: dict[str, Any]
+    inputs: dict[str, Any]
+    workspace: str
+
+
+class Spec(Frozen, frozen=True):
+    source: Source
+    name: str
+    description: str
+    goal: str
+    subgoals: dict[str, SubGoal]
+    budget: Budget
+    brakes: Brakes
+    handoff: tuple[Rule, ...]
+    workspace: Path
+    key_variables: frozenset[str]
+
+    def makers(self) -> list[ModelSpec]:
+        stronger = [rule.model for rule in self.handoff if rule.model]
+        return [*(subgoal.model for subgoal in self.subgoals.values()), *stronger]
+
+    def judges(self) -> list[ModelSpec]:
+        checks = (check for subgoal in self.subgoals.values() for check in subgoal.checks)
+        return [check.model for check in checks if isinstance(check, JudgeCheck)]
+
+
+def show_command(command: Command) -> str:
+    return command if isinstance(command, str) else shlex.join(command)

@@ -1,0 +1,117 @@
+"""Check a spec's templates, commands and expressions, and fill the templates in."""
+
+import re
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import jinja2
+
+from runner.spec import schema, structure, templates, yaml12
+from runner.spec.document import Document
+from runner.spec.problems import KeyPath, suggest
+
+# The variables that may be used, each with its keys, or None where any key may be read.
+Names = Mapping[str, Collection[str] | None]
+
+_LITERAL_BRACES = "to keep braces as they are, put them between {% raw %} and {% endraw %}"
+_TEMPLATE_IN_COMMAND = re.compile(r"\{\{-?\s*(inputs|run|env)\b(?:\.(\w+))?")
+_RULE_NAMES: Names = {
+    "subgoal": None,
+    "step": None,
+    "progress": None,
+    "usage": ("calls", "tokens", "usd", "seconds"),
+    "tool": None,
+    "args": None,
+}
+
+
+def find_templates(document: Document) -> dict[KeyPath, str]:
+    """Report what is wrong in any text, and return the text values that are templates."""
+    declared = document.get(("inputs",))
+    inputs = list(declared) if isinstance(declared, dict) else []
+    found = {}
+    for path, value, shape in schema.named("spec").walk(document.data):
+        if not isinstance(value, str):
+            continue
+        if "\0" in value:
+            document.report(path, "text cannot hold a NUL character: remove it")
+        elif shape.get("x-text") == "command":
+            _check_command(document, path, value)
+        elif shape.get("x-text") == "expression":
+            _check_expression(document, path, value, {"inputs": inputs, **_RULE_NAMES})
+        elif templates.is_template(value):
+            found[path] = value
+    names: Names = {"inputs": inputs, "run": ("id", "name"), "env": None}
+    return {path: text for path, text in found.items() if _is_sound(document, path, text, names)}
+
+
+def fill(document: Document, found: Mapping[KeyPath, str], values: Mapping[str, Any]) -> None:
+    for path, template in found.items():
+        try:
+            document.put(path, templates.render(template, values))
+        except templates.EVALUATION_ERRORS as error:
+            document.report(path, _explain_failure(template, values, error))
+    # A template gives text. Where the schema wants a number or a truth value, it is read as one.
+    for invalid in list(structure.errors(document.data, schema.named("spec"))) if found else ():
+        if (path := tuple(invalid.absolute_path)) in found and isinstance(invalid.instance, str):
+            document.put(path, yaml12.scalar(invalid.instance))
+
+
+def can_fill(template: str, values: Mapping[str, Any]) -> bool:
+    """Whether every value that the template names is at hand."""
+    return all(
+        name in values and (key is None or key in values[name])
+        for name, key in templates.references(template)
+    )
+
+
+def _explain_failure(template: str, values: Mapping[str, Any], error: Exception) -> str:
+    for name, key in templates.references(template):
+        if name == "env" and key and key not in values["env"]:
+            return (
+                f"`env.{key}` is not set, or is a model key, which `env` never gives: "
+                f'set it, or write `env.{key} | default("")`'
+            )
+    return f"the template cannot be filled in: {error}"
+
+
+def _check_command(document: Document, path: KeyPath, command: str) -> None:
+    if found := _TEMPLATE_IN_COMMAND.search(command):
+        key = found[2] or "name"
+        prefix = {"inputs": "INPUT_", "run": "LOOPRUN_RUN_", "env": ""}[found[1]]
+        document.report(
+            path,
+            "a command given as a string runs in the shell and is never a template: "
+            f'use "${prefix}{key.upper()}", or give the command as a list',
+        )
+
+
+def _check_expression(document: Document, path: KeyPath, expression: str, names: Names) -> None:
+    try:
+        templates.compile_expression(expression)
+    except jinja2.TemplateSyntaxError as error:
+        fix = "write it without `{{ }}`" if "{{" in expression else "write one like `step > 3`"
+        document.report(path, f"this is not a Jinja expression ({error.message}): {fix}")
+    else:
+        _is_sound(document, path, "{{ " + expression + " }}", names)
+
+
+def _is_sound(document: Document, path: KeyPath, template: str, names: Names) -> bool:
+    before = len(document.problems)
+    try:
+        used = list(templates.references(template))
+    except jinja2.TemplateSyntaxError as error:
+        document.report(path, f"this is not a valid template ({error.message}): {_LITERAL_BRACES}")
+        return False
+    for name, key in used:
+        if name not in names:
+            fix = suggest(name, names)
+            if name in (names["inputs"] or ()):
+                fix = f"did you mean `inputs.{name}`?"
+            elif template == document.get(path):
+                fix += f" (or, {_LITERAL_BRACES})"
+            document.report(path, f"`{name}` is not defined: {fix}")
+        elif key and (keys := names[name]) is not None and key not in keys:
+            fix = suggest(key, keys) if keys else f"declare it under `{name}`"
+            document.report(path, f"`{name}.{key}` is not defined: {fix}")
+    return len(document.problems) == before

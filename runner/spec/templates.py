@@ -1,0 +1,66 @@
+"""Jinja as specs use it: sandboxed, strict, and with each value rendered once."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Any
+
+import jinja2
+from jinja2 import meta, nodes
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+# What evaluating a well-formed template can raise, given the wrong values.
+EVALUATION_ERRORS = (jinja2.TemplateError, TypeError, ValueError, ArithmeticError, LookupError)
+
+_MARKUP = re.compile(r"\{[{%#]")
+
+
+class _Environment(ImmutableSandboxedEnvironment):
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        # An input called `items` or `values` must win over the dict's method of that name.
+        if isinstance(obj, Mapping) and attribute in obj:
+            return obj[attribute]
+        return super().getattr(obj, attribute)
+
+
+def _as_text(value: Any) -> Any:
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else value
+
+
+_JINJA = _Environment(
+    undefined=jinja2.StrictUndefined, keep_trailing_newline=True, finalize=_as_text
+)
+
+
+def is_template(text: str) -> bool:
+    return bool(_MARKUP.search(text))
+
+
+def render(template: str, values: Mapping[str, Any]) -> str:
+    return _JINJA.from_string(template).render(values)
+
+
+def references(template: str) -> Iterator[tuple[str, str | None]]:
+    """Each variable that is used, alone and with each key that is read from it by name."""
+    tree = _JINJA.parse(template)
+    free = meta.find_undeclared_variables(tree)
+    yield from ((name, None) for name in sorted(free))
+    called = [call.node for call in tree.find_all(nodes.Call)]
+    for access in tree.find_all((nodes.Getattr, nodes.Getitem)):
+        assert isinstance(access, nodes.Getattr | nodes.Getitem)
+        if not isinstance(access.node, nodes.Name) or access.node.name not in free:
+            continue
+        if isinstance(access, nodes.Getattr) and access not in called:
+            yield access.node.name, access.attr
+        elif isinstance(access, nodes.Getitem) and isinstance(access.arg, nodes.Const):
+            yield access.node.name, str(access.arg.value)
+
+
+@lru_cache(maxsize=256)
+def compile_expression(expression: str) -> jinja2.environment.TemplateExpression:
+    return _JINJA.compile_expression(expression, undefined_to_none=False)
+
+
+def holds(expression: str, values: Mapping[str, Any]) -> bool:
+    return bool(compile_expression(expression)(values))
