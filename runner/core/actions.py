@@ -1,0 +1,50 @@
+"""What `decide` can tell the loop to do next."""
+
+from dataclasses import dataclass
+
+from runner.core.events import Event, HandedOff, Purpose
+from runner.core.messages import ToolCall
+from runner.spec.model import SubGoal
+
+
+@dataclass(frozen=True)
+class Task:
+    """Begin a step: build the maker's fresh window."""
+
+    subgoal: SubGoal
+
+
+@dataclass(frozen=True)
+class AskMaker:
+    subgoal: SubGoal
+
+
+@dataclass(frozen=True)
+class UseTool:
+    subgoal: SubGoal
+    call: ToolCall
+
+
+@dataclass(frozen=True)
+class Observe:
+    subgoal: SubGoal
+
+
+@dataclass(frozen=True)
+class Verify:
+    subgoal: SubGoal
+    purpose: Purpose
+
+
+@dataclass(frozen=True)
+class Notify:
+    handoff: HandedOff
+
+
+@dataclass(frozen=True)
+class Halt:
+    """The run has ended, or waits for a person."""
+
+
+# A decision that needs no effect on the world is simply the event to record.
+Action = Task | AskMaker | UseTool | Observe | Verify | Notify | Event

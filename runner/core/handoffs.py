@@ -1,0 +1,112 @@
+"""Handoff rules: which one applies at a checkpoint, a brake or a cap, and what it does."""
+
+from typing import Any
+
+import jinja2
+
+from runner.core import blockers
+from runner.core.budget import Cap
+from runner.core.events import HandedOff, RunEnded
+from runner.core.messages import ToolCall
+from runner.core.result import usage_of
+from runner.core.state import Goal, State, Step
+from runner.spec import templates
+from runner.spec.model import BRAKES, Brake, Spec
+
+
+def before_subgoal(spec: Spec, state: State, goal: Goal) -> HandedOff | None:
+    if goal.revised:
+        return None  # A person has only just asked for this work.
+    blocker = f"The sub-goal `{goal.name}` is about to start."
+    return _checkpoint(spec, state, goal, f"before_subgoal:{goal.name}:{goal.stints}", blocker)
+
+
+def after_subgoal(spec: Spec, state: State, goal: Goal) -> HandedOff | None:
+    blocker = f"The sub-goal `{goal.name}` has passed its checks."
+    return _checkpoint(spec, state, goal, f"after_subgoal:{goal.name}:{goal.passes}", blocker)
+
+
+def after_step(spec: Spec, state: State, goal: Goal) -> HandedOff | None:
+    blocker = blockers.with_evidence(f"Step {state.ledger.steps} has ended.", goal)
+    return _checkpoint(spec, state, goal, _step_gate(state), blocker)
+
+
+def before_tool(spec: Spec, state: State, step: Step, call: ToolCall) -> HandedOff | None:
+    args = call.parsed()
+    if call.name == "give_up" or call.cut_off or args is None:
+        return None  # Nothing will be run.
+    blocker = f"The maker wants to call `{call.name}`."
+    gate = f"before_tool:{step.number}:{step.turns}:{call.id}"
+    return _checkpoint(spec, state, state.active, gate, blocker, tool=call.name, args=args)
+
+
+def stuck(spec: Spec, state: State, goal: Goal, brake: Brake) -> HandedOff:
+    blocker = blockers.stuck(spec, state, goal, brake)
+    # Whoever answers has seen this step, so the answer also serves for `after_step`.
+    gate = _step_gate(state)
+    by_rule = _by_rule(spec, state, goal, brake, blocker, gate=gate)
+    return by_rule or HandedOff(_next_id(state), brake, "ask", goal.name, blocker, gate=gate)
+
+
+def out_of_budget(spec: Spec, state: State, cap: Cap) -> HandedOff | RunEnded:
+    blocker = blockers.out_of_budget(spec, state, cap)
+    by_rule = _by_rule(spec, state, state.active, "budget", blocker)
+    return by_rule or RunEnded("budget", cap.name, blocker)
+
+
+def _step_gate(state: State) -> str:
+    return f"after_step:{state.ledger.steps}"
+
+
+def _next_id(state: State) -> str:
+    return f"{state.run}-h{state.handoffs + 1}"
+
+
+def _checkpoint(
+    spec: Spec, state: State, goal: Goal | None, gate: str, blocker: str, **call: Any
+) -> HandedOff | None:
+    if gate in state.approved:
+        return None
+    return _by_rule(spec, state, goal, gate.partition(":")[0], blocker, gate=gate, **call)
+
+
+def _by_rule(
+    spec: Spec, state: State, goal: Goal | None, reason: str, blocker: str, **details: Any
+) -> HandedOff | None:
+    for index, rule in enumerate(spec.handoff):
+        if rule.when != reason and not (rule.when == "stuck" and reason in BRAKES):
+            continue
+        if rule.then == "retry" and state.retries[index] >= rule.times:
+            continue
+        try:
+            if rule.condition and not templates.holds(rule.condition, _facts(state, goal, details)):
+                continue
+        except jinja2.UndefinedError:
+            continue  # It asks about an argument that this tool does not have.
+        except templates.EVALUATION_ERRORS as error:
+            # A gate that cannot tell stays shut.
+            blocker += f"\nThe rule's `if` could not be evaluated ({error}), so it applies."
+        return HandedOff(
+            id=_next_id(state),
+            reason=reason,
+            then=rule.then,
+            subgoal=goal.name if goal else None,
+            blocker=blocker,
+            rule=index,
+            notify=rule.notify is not None,
+            message=rule.message,
+            **details,
+        )
+    return None
+
+
+def _facts(state: State, goal: Goal | None, details: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "inputs": state.source.inputs,
+        "subgoal": goal.name if goal else None,
+        "step": state.ledger.steps,
+        "progress": goal.round.progress if goal and goal.round else 0.0,
+        "usage": usage_of(state),
+        "tool": details.get("tool"),
+        "args": details.get("args", {}),
+    }

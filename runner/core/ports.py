@@ -1,0 +1,94 @@
+"""What the rows above `core` are handed, and the three ways that their work can be cut short."""
+
+from typing import Literal, Protocol
+
+from runner.core.budget import Cap
+from runner.core.events import Event, Record, RunEnded
+from runner.core.state import State
+from runner.spec.model import Spec
+
+
+class RunError(Exception):
+    """The run cannot go on until a person mends something. It can then be resumed."""
+
+    def __init__(self, reason: Literal["model", "check", "workspace"], message: str) -> None:
+        super().__init__(message)
+        self.event = RunEnded("error", reason, message)
+
+    @classmethod
+    def from_disk(cls, error: OSError) -> "RunError":
+        where = f" ({error.filename})" if error.filename else ""
+        fix = "Make room if the disk is full, or put the file's permissions right."
+        return cls("workspace", f"{error.strerror or error}{where}. {fix}")
+
+
+class OverBudget(Exception):
+    def __init__(self, cap: Cap) -> None:
+        super().__init__(cap.key)
+        self.cap = cap
+
+
+class Stopped(Exception):
+    """A signal or `looprun cancel` asked the run to stop."""
+
+    def __init__(self, event: RunEnded) -> None:
+        super().__init__(event.reason)
+        self.event = event
+
+
+class Watcher:
+    """Sees a run as it happens. This one ignores it."""
+
+    streams = False  # Whether anyone would see a reply arrive word by word.
+
+    def on_spec(self, spec: Spec, run: str) -> None:
+        """The spec has been read, and its models are about to be looked up."""
+
+    def on_limits(self, spec: Spec, state: State) -> None:
+        """The run is about to begin or go on, under this spec."""
+
+    def on_record(self, record: Record, state: State) -> None:
+        """`state` already includes `record`."""
+
+    def on_activity(self, text: str) -> None:
+        """Something slow has begun."""
+
+    def on_text(self, text: str) -> None:
+        """More of a model's reply has arrived."""
+
+    def on_download(self, name: str, done: int, total: int) -> None:
+        """Bytes of a model have been fetched."""
+
+
+class Blobs(Protocol):
+    """Bytes, stored by their hash."""
+
+    def put(self, data: bytes) -> str: ...
+
+    def get(self, digest: str) -> bytes: ...
+
+
+class Recorder(Protocol):
+    @property
+    def state(self) -> State: ...
+
+    @property
+    def blobs(self) -> Blobs: ...
+
+    @property
+    def watcher(self) -> Watcher: ...
+
+    def record(self, event: Event) -> None:
+        """Append `event` to the journal, and fold it into `state`."""
+
+    def take_mail(self) -> None:
+        """Record what has come from outside: guidance, a cancellation or a signal."""
+
+    def poll(self) -> None:
+        """Raise `Stopped` if the run should stop. Whatever waits calls this often."""
+
+    def unrecorded_seconds(self) -> float:
+        """The working time since the last event."""
+
+    def redact(self, text: str) -> str:
+        """`text` with model keys blanked out."""

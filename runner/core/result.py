@@ -1,0 +1,105 @@
+"""A run as `--json` prints it and `runner.run` returns it."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from msgspec import Struct
+
+from runner.core.events import HandedOff, Status
+from runner.core.state import State
+
+EXIT_CODES: dict[Status, int] = {
+    "passed": 0,
+    "error": 1,
+    "waiting": 3,
+    "budget": 4,
+    "stopped": 5,
+    "interrupted": 130,
+}
+
+
+class Spend(Struct, frozen=True):
+    calls: int
+    tokens: int
+    usd: float | None
+    seconds: float
+    estimated: bool  # Some call is charged at an estimate or at its reservation.
+
+
+class Handoff(Struct, frozen=True):
+    id: str
+    completed: list[str]
+    remaining: list[str]
+    blocker: str
+    tool: str | None
+    args: dict[str, Any] | None
+    subgoal: str | None
+    message: str
+
+
+class Result(Struct, frozen=True):
+    run: str
+    name: str
+    status: Status
+    reason: str | None
+    message: str
+    started: str
+    steps: int
+    inputs: dict[str, Any]
+    subgoals: dict[str, str]
+    usage: Spend
+    workspace: str
+    changed: list[str]
+    tampered: list[str]
+    commits: list[dict[str, Any]]
+    handoff: Handoff | None
+    cap: str | None  # The key to raise, when the budget ran out.
+
+    @property
+    def passed(self) -> bool:
+        return self.status == "passed"
+
+
+def result_of(state: State) -> Result:
+    return Result(
+        run=state.run,
+        name=state.name,
+        status=state.status,
+        reason=state.reason,
+        message=state.message,
+        started=datetime.fromtimestamp(state.started, UTC).isoformat(timespec="seconds"),
+        steps=state.ledger.steps,
+        inputs=state.source.inputs,
+        subgoals={goal.name: goal.status for goal in state.goals.values()},
+        usage=usage_of(state),
+        workspace=state.source.workspace,
+        changed=[],
+        tampered=[],
+        commits=[],
+        handoff=handoff_of(state, state.handoff) if state.handoff else None,
+        cap=state.cap.key if state.cap and "budget" in (state.status, state.reason) else None,
+    )
+
+
+def usage_of(state: State) -> Spend:
+    total = state.ledger.total
+    return Spend(
+        calls=state.ledger.calls,
+        tokens=round(total.tokens),
+        usd=None if total.usd is None else round(total.usd, 10),
+        seconds=round(state.ledger.seconds, 2),
+        estimated=total.estimated,
+    )
+
+
+def handoff_of(state: State, event: HandedOff) -> Handoff:
+    return Handoff(
+        id=event.id,
+        completed=[goal.name for goal in state.with_status("passed")],
+        remaining=[goal.name for goal in state.with_status("active", "pending")],
+        blocker=event.blocker,
+        tool=event.tool,
+        args=event.args,
+        subgoal=event.subgoal,
+        message=event.message,
+    )

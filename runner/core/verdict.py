@@ -1,0 +1,41 @@
+"""What a check found, and what all of a sub-goal's checks found together."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Verdict(Struct, frozen=True):
+    check: str
+    status: Literal["pass", "fail", "error"]
+    score: float
+    reason: str
+    missing: tuple[str, ...] = ()
+    # A digest of all that a paid check saw. While that stays the same, so does the verdict.
+    subject: str = ""
+
+    @property
+    def passed(self) -> bool:
+        return self.status == "pass"
+
+    def explanation(self) -> str:
+        return "\n".join([self.reason, *(f"Missing: {item}" for item in self.missing)]).strip()
+
+
+class Round(Struct, frozen=True):
+    """The verdicts of one verification. Checks that were not reached have none, and score 0."""
+
+    verdicts: tuple[Verdict, ...]
+    checks: int
+
+    @property
+    def progress(self) -> float:
+        return sum(verdict.score for verdict in self.verdicts) / self.checks
+
+    @property
+    def failures(self) -> list[Verdict]:
+        return [verdict for verdict in self.verdicts if not verdict.passed]
+
+    @property
+    def passed(self) -> bool:
+        return len(self.verdicts) == self.checks and not self.failures
