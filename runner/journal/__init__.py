@@ -1,0 +1,1 @@
+"""Where runs are stored: their events, their blobs and their mail."""

@@ -1,0 +1,82 @@
+"""The owner's hold on a run: it appends events and keeps the state folded up to date."""
+
+import threading
+import time
+
+from runner.core import fold
+from runner.core.events import Event, Record, RunEnded, RunStarted, StepStarted
+from runner.core.ports import Stopped, Watcher
+from runner.core.result import result_of
+from runner.core.state import State
+from runner.journal.redaction import Redactor
+from runner.journal.store import Journal
+
+INTERRUPTED = RunEnded("interrupted", "signal")
+_MAIL_SECONDS = 0.2
+
+
+class JournalRecorder:
+    def __init__(
+        self,
+        journal: Journal,
+        state: State,
+        watcher: Watcher,
+        redactor: Redactor,
+        interrupt: threading.Event,
+    ) -> None:
+        self.journal = journal
+        self.state = state
+        self.watcher = watcher
+        self.blobs = journal.blobs(state.run)
+        self.redact = redactor.text
+        self._redactor = redactor
+        self._interrupt = interrupt
+        self._recorded_at = self._mail_read_at = time.monotonic()
+
+    def record(self, event: Event, mail: int | None = None) -> None:
+        state, now = self.state, time.monotonic()
+        step = state.step.number if state.step else None
+        active = state.active.name if state.active else None
+        record = Record(
+            seq=state.seq + 1,
+            at=round(time.time(), 3),
+            elapsed=round(state.ledger.seconds + now - self._recorded_at, 6),
+            subgoal=getattr(event, "subgoal", None) or active,
+            step=event.step if isinstance(event, StepStarted) else step,
+            event=self._redactor.event(event),
+        )
+        was_running = state.status == "running"
+        fold.apply(state, record)
+        listed = None if was_running and state.status == "running" else result_of(state)
+        self.journal.append(state.run, record, listed, mail)
+        self._recorded_at = now
+        self.watcher.on_record(record, state)
+
+    def unrecorded_seconds(self) -> float:
+        return time.monotonic() - self._recorded_at
+
+    def poll(self) -> None:
+        if self._interrupt.is_set():
+            raise Stopped(INTERRUPTED)
+        if time.monotonic() - self._mail_read_at > _MAIL_SECONDS:
+            self._mail_read_at = time.monotonic()
+            for _, event in self.journal.mail(self.state.run):
+                if isinstance(event, RunEnded):
+                    raise Stopped(event)
+
+    def take_mail(self) -> None:
+        """Only between actions, so that none is torn."""
+        for key, event in self.journal.mail(self.state.run):
+            if self.state.status == "running":
+                self.record(event, mail=key)
+        if self._interrupt.is_set() and self.state.status == "running":
+            self.record(INTERRUPTED)
+
+
+def create_run(journal: Journal, run: str, started: RunStarted) -> State:
+    first = Record(
+        seq=1, at=round(time.time(), 3), elapsed=0, subgoal=None, step=None, event=started
+    )
+    state = fold.begin(run, first)
+    journal.create(first, result_of(state))
+    return state

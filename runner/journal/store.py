@@ -1,0 +1,220 @@
+"""The journal: every run's events, in order, with one writer for each run."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+import msgspec
+import platformdirs
+from filelock import FileLock, Timeout
+
+from runner.core.events import Event, Record, Status
+from runner.core.fold import fold
+from runner.core.result import Result, result_of
+from runner.core.state import State
+from runner.core.text import listing
+from runner.journal.blobs import BlobStore
+from runner.journal.database import Database, JournalError
+from runner.spec.problems import Refusal
+
+_PAGE = 500
+_RECORDS = msgspec.json.Decoder(Record)
+_RESULTS = msgspec.json.Decoder(Result)
+_EVENTS: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
+
+
+class Busy(Refusal):
+    """Another process owns the run."""
+
+
+def default_home() -> Path:
+    named = os.environ.get("LOOPRUN_HOME")
+    return Path(named).expanduser().resolve() if named else platformdirs.user_state_path("looprun")
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+class Journal:
+    def __init__(self, home: Path | None = None) -> None:
+        self.home = home or default_home()
+        try:
+            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            (self.home / "locks").mkdir(exist_ok=True)
+        except OSError as error:
+            raise JournalError(
+                f"{self.home} cannot hold looprun's state ({error.strerror}): "
+                "set LOOPRUN_HOME to a folder that can"
+            ) from error
+        self.database = Database(self.home / "journal.db")
+        self._query = self.database.query
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.database.close()
+
+    # Writing
+
+    @contextmanager
+    def own(self, run: str, patience: float = 0.5) -> Iterator[None]:
+        """Be the run's one writer. The lock dies with its process, however that ends."""
+        lock = FileLock(self._lock_path(run))
+        try:
+            lock.acquire(timeout=patience)
+        except Timeout:
+            raise Busy(
+                f"run {run} is being run by another process: watch it with "
+                f"`looprun trace {run} --follow`, or end it with `looprun cancel {run}`"
+            ) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def create(self, first: Record, result: Result) -> None:
+        with self.database.transaction():
+            if self.exists(result.run):
+                raise Refusal(
+                    f"there is already a run {result.run}: "
+                    f"go on with it by `looprun resume {result.run}`, or choose another --id"
+                )
+            insert = "INSERT INTO runs (id, status, updated, result) VALUES (?, ?, ?, ?)"
+            self._query(insert, result.run, result.status, first.at, _json(result))
+            self.append(result.run, first)
+
+    def append(
+        self, run: str, record: Record, result: Result | None = None, mail: int | None = None
+    ) -> None:
+        """Add `record`, and in the same transaction save `result` and remove the `mail` it is."""
+        with self.database.transaction():
+            key = self._key(run)
+            [(last,)] = self._query("SELECT MAX(seq) FROM events WHERE run = ?", key)
+            if record.seq != (last or 0) + 1:
+                raise JournalError(f"another process has written to run {run}, so this one stops")
+            self._query("INSERT INTO events VALUES (?, ?, ?)", key, record.seq, _json(record))
+            if result:
+                update = "UPDATE runs SET status = ?, updated = ?, result = ? WHERE key = ?"
+                self._query(update, result.status, record.at, _json(result), key)
+            if mail is not None:
+                self._query("DELETE FROM mail WHERE key = ?", mail)
+
+    def blobs(self, run: str) -> BlobStore:
+        return BlobStore(self.database, self._key(run))
+
+    def folder(self, run: str) -> Path:
+        """For files that the run needs while it executes."""
+        return self.home / "runs" / run
+
+    def delete(self, run: str) -> None:
+        with self.own(run, patience=0):
+            self._query("DELETE FROM runs WHERE id = ?", run)
+            if self.folder(run).exists():
+                shutil.rmtree(self.folder(run))
+            self._lock_path(run).unlink(missing_ok=True)
+
+    def compact(self) -> None:
+        """Drop the blobs that no run uses, and give the room back."""
+        self._query("DELETE FROM blobs WHERE key NOT IN (SELECT blob FROM blob_uses)")
+        self._query("VACUUM")
+        self._query("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    # Mail: how other processes reach a run that they do not own
+
+    def post(self, run: str, event: Event) -> None:
+        self._query("INSERT INTO mail (run, event) VALUES (?, ?)", self._key(run), _json(event))
+
+    def mail(self, run: str) -> list[tuple[int, Event]]:
+        rows = self._query("SELECT key, event FROM mail WHERE run = ? ORDER BY key", self._key(run))
+        return [(key, _EVENTS.decode(event)) for key, event in rows]
+
+    # Reading
+
+    def exists(self, run: str) -> bool:
+        return bool(self._query("SELECT 1 FROM runs WHERE id = ?", run))
+
+    def find(self, reference: str) -> str:
+        """The run that an id, a unique prefix or `last` stands for."""
+        reference = reference.encode(errors="replace").decode()
+        if self.exists(reference):
+            return reference
+        if reference == "last":
+            rows = self._query("SELECT id FROM runs ORDER BY key DESC LIMIT 1")
+        else:
+            rows = self._query("SELECT id FROM runs WHERE instr(id, ?) = 1", reference)
+        matches = [run for (run,) in rows if reference]
+        if len(matches) > 1:
+            raise Refusal(
+                f"`{reference}` starts several runs ({listing(matches)}): give more of it"
+            )
+        if not matches:
+            raise Refusal(f"there is no run `{reference}` in {self.home}: see `looprun runs`")
+        return str(matches[0])
+
+    def records(self, run: str, after: int = 0) -> Iterator[Record]:
+        key = self._key(run)
+        select = "SELECT record FROM events WHERE run = ? AND seq > ? ORDER BY seq LIMIT ?"
+        while page := self._query(select, key, after, _PAGE):
+            try:
+                records = [_RECORDS.decode(text) for (text,) in page]
+            except msgspec.DecodeError as error:
+                message = f"run {run} holds an event that this looprun cannot read ({error})"
+                raise Refusal(f"{message}: upgrade looprun") from error
+            yield from records
+            after = records[-1].seq
+
+    def state(self, run: str) -> State:
+        return fold(run, self.records(run))
+
+    def result(self, run: str) -> Result:
+        result = result_of(self.state(run))
+        if result.status != "running" or self.is_live(run):
+            return result
+        # It may have ended between the two looks.
+        if (result := result_of(self.state(run))).status != "running":
+            return result
+        message = "The process that ran it died."
+        return msgspec.structs.replace(
+            result, status="interrupted", reason="signal", message=message
+        )
+
+    def saved_result(self, run: str) -> Result:
+        """The result as of the last time that the run started or halted."""
+        [(saved,)] = self._query("SELECT result FROM runs WHERE key = ?", self._key(run))
+        return _RESULTS.decode(saved)
+
+    def results(self, status: Status | None = None, limit: int | None = None) -> list[Result]:
+        """The newest first. A run that has halted is not folded again: its result was saved."""
+        select = "SELECT id, status, result FROM runs WHERE ? IS NULL OR status IN (?, 'running')"
+        found = []
+        for run, saved_status, saved in self._query(f"{select} ORDER BY key DESC", status, status):
+            result = self.result(run) if saved_status == "running" else _RESULTS.decode(saved)
+            if status in (None, result.status):
+                found.append(result)
+            if len(found) == limit:
+                break
+        return found
+
+    def untouched_since(self, moment: float) -> set[str]:
+        return {run for (run,) in self._query("SELECT id FROM runs WHERE updated <= ?", moment)}
+
+    def is_live(self, run: str) -> bool:
+        try:
+            # Long enough to outwait another reader that is asking the same.
+            with self.own(run, patience=0.06):
+                return False
+        except Busy:
+            return True
+
+    def _key(self, run: str) -> int:
+        if not (rows := self._query("SELECT key FROM runs WHERE id = ?", run)):
+            raise Refusal(f"run {run} has been pruned")
+        return int(rows[0][0])
+
+    def _lock_path(self, run: str) -> Path:
+        return self.home / "locks" / f"{run}.lock"
