@@ -1,0 +1,1 @@
+"""Models behind one protocol, and the metered call that every role goes through."""

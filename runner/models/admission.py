@@ -1,0 +1,55 @@
+"""Before a run starts or resumes: can its models be reached, and can its cap on money be kept?"""
+
+import math
+
+from runner.models.registry import Models
+from runner.spec import load
+from runner.spec.model import Spec
+from runner.spec.overrides import EMBEDDED_DEFAULT
+from runner.spec.problems import KeyPath
+
+_HOW_TO_PRICE = (
+    "To price it, write `model: {{name: {}, price: {{input: 1.00, output: 4.00}}}}`, in US dollars "
+    "for a million tokens (0 for a server of your own)."
+)
+
+
+def admit(
+    spec: Spec, run: str, models: Models, *, with_makers: bool = True
+) -> tuple[Spec, list[str]]:
+    """The spec to run, and what the user should be told about it."""
+    used = [*spec.judges(), *(spec.makers() if with_makers else ())]
+    unpriced = [model.name for model in used if not models[model].profile.tariff.tiers]
+    notices = _advice(spec) if with_makers else []
+    if not unpriced:
+        return spec, notices
+    unknown, fix = f"the price of {unpriced[0]} is unknown", _HOW_TO_PRICE.format(unpriced[0])
+    if caps := _usd_caps_set_by_the_user(spec):
+        message = f"{unknown}, so this cap cannot be kept. {fix}"
+        raise load.blame(spec.source, caps[0], message)
+    if spec.budget.usd == math.inf:
+        return spec, notices
+    notices.append(f"The default cap on usd is off, because {unknown}. {fix}")
+    return load.rebuild(spec.source, run, {"budget.usd": "unlimited"}), notices
+
+
+def _usd_caps_set_by_the_user(spec: Spec) -> list[KeyPath]:
+    own = (name for name, subgoal in spec.subgoals.items() if subgoal.budget.usd != math.inf)
+    caps: list[KeyPath] = [("subgoals", name, "budget", "usd") for name in own]
+    if "usd" in spec.source.document.get("budget", {}) and spec.budget.usd != math.inf:
+        caps.insert(0, ("budget", "usd"))
+    return caps
+
+
+def _advice(spec: Spec) -> list[str]:
+    advice = []
+    for subgoal in spec.subgoals.values():
+        name = subgoal.model.name
+        if name == EMBEDDED_DEFAULT:
+            advice.append(
+                f"Using the small embedded default, {name}. For harder work name another with "
+                "`model:`, --model or LOOPRUN_MODEL."
+            )
+        if name.startswith("ollama/") and subgoal.tools:
+            advice.append(f"{name} has no native tool calls: use ollama_chat/{name[7:]} instead.")
+    return list(dict.fromkeys(advice))

@@ -1,0 +1,68 @@
+"""What a provider's error means: whether it will pass, and whether it may have been billed."""
+
+import re
+import socket
+import time
+from collections.abc import Iterator
+from email.utils import mktime_tz, parsedate_tz
+
+from runner.core.text import one_line
+from runner.models.protocol import ModelError
+
+# Providers answer 429 or 400 for these too, and no wait helps.
+_NO_CREDIT = re.compile(
+    r"insufficient[_ ](quota|credits?|balance|funds)|credit balance|billing_hard_limit", re.I
+)
+_BAD_KEY = re.compile(
+    r"api.?key.{0,20}(not valid|invalid)|missing.{0,30}(api.?key|credentials)", re.I
+)
+_LITELLM_PREFIX = re.compile(r"^(litellm\.\w+: |\w+Error: |\w+Exception - )+")
+
+
+def classify(
+    error: Exception, *, overflow: bool, sent_schema: bool, key_variable: str
+) -> ModelError:
+    status = getattr(error, "status_code", None) or 500
+    headers = getattr(error, "litellm_response_headers", None) or {}
+    # Never cut short here: half a key would escape redaction.
+    said = one_line(_LITELLM_PREFIX.sub("", str(error).partition("Traceback")[0]), 100_000)
+    if overflow:
+        return ModelError("overflow", said)
+    if status == 402 or _NO_CREDIT.search(said):
+        return ModelError(
+            "lasting", f"the account behind {key_variable} has no credit left: {said}"
+        )
+    if status in (401, 403) or _BAD_KEY.search(said):
+        return ModelError(
+            "lasting", f"the key is missing or was refused, so check {key_variable}: {said}"
+        )
+    if status in (400, 422) and sent_schema:
+        return ModelError("schema", said)
+    if status < 500 and status not in (408, 409, 429):
+        return ModelError("lasting", f"the provider refused the request ({status}): {said}")
+    causes = list(_causes(error))
+    if any(isinstance(cause, ConnectionRefusedError | socket.gaierror) for cause in causes):
+        return ModelError("passing", f"the server cannot be reached, so check its address: {said}")
+    # An error status means that nothing was made. Anything else may have cut off a billed reply.
+    refused = any(type(cause).__name__.endswith("HTTPStatusError") for cause in causes)
+    return ModelError(
+        "passing",
+        f"{status}: {said}" if refused else said,
+        retry_after=_retry_after(headers.get("retry-after")),
+        maybe_billed=not refused,
+    )
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    seen: set[int] = set()
+    while error and id(error) not in seen:
+        seen.add(id(error))
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def _retry_after(header: str | None) -> float | None:
+    if header and re.fullmatch(r"\d+(\.\d+)?", header.strip()):
+        return float(header)
+    date = parsedate_tz(header) if header else None
+    return max(mktime_tz(date) - time.time(), 0) if date else None

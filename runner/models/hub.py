@@ -1,0 +1,32 @@
+"""Fetching a model from Hugging Face, with its progress shown by the run's own view."""
+
+import io
+from typing import Any
+
+import huggingface_hub
+from huggingface_hub.utils import tqdm  # type: ignore[attr-defined]
+
+from runner.core.ports import Watcher
+from runner.models.protocol import ModelError
+
+
+def download(repository: str, patterns: list[str], watcher: Watcher) -> str:
+    """The folder that holds the repository's top-level files that match `patterns`."""
+
+    class Progress(tqdm):
+        def __init__(self, *args: Any, **options: Any) -> None:
+            super().__init__(*args, **{**options, "file": io.StringIO(), "disable": False})  # type: ignore[no-untyped-call]
+
+        def display(self, *_: Any, **__: Any) -> None:
+            if self.unit == "B" and self.total:
+                watcher.on_download(repository, int(self.n), int(self.total))
+
+    huggingface_hub.logging.set_verbosity_error()
+    try:
+        return huggingface_hub.snapshot_download(
+            repository, allow_patterns=patterns, ignore_patterns=["*/*"], tqdm_class=Progress
+        )
+    except (OSError, ValueError) as error:
+        cause = str(error).splitlines()[0]
+        fix = "check its name and the connection, or name a folder that holds the model"
+        raise ModelError("lasting", f"it cannot be downloaded ({cause}): {fix}") from error

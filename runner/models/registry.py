@@ -1,0 +1,32 @@
+"""Which engine serves a model's name."""
+
+import msgspec
+
+from runner.models.protocol import Model
+from runner.spec.model import ModelSpec
+
+
+class Models:
+    def __init__(self) -> None:
+        self._open: dict[bytes, Model] = {}
+
+    def __getitem__(self, spec: ModelSpec) -> Model:
+        key = msgspec.msgpack.encode(spec)
+        if key not in self._open:
+            self._open[key] = _open(spec)
+        return self._open[key]
+
+
+def _open(spec: ModelSpec) -> Model:
+    # Imported on demand: litellm alone takes seconds.
+    if spec.name.startswith("script/"):
+        from runner.models.scripted import ScriptedModel
+
+        return ScriptedModel(spec)
+    if spec.name.startswith("embedded/"):
+        from runner.models.embedded import EmbeddedModel
+
+        return EmbeddedModel(spec)
+    from runner.models.hosted import HostedModel
+
+    return HostedModel(spec)

@@ -1,0 +1,70 @@
+"""Between looprun's messages and the chat format that litellm speaks."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+from runner.core.messages import Message, Reply, ToolCall, ToolOffer, Usage
+from runner.models.protocol import ModelError
+
+_NATIVE_FIELDS = ("thinking_blocks", "reasoning_content", "reasoning_items")
+
+
+def messages(history: Iterable[Message], model: str) -> list[dict[str, Any]]:
+    return [_message(message, model) for message in history]
+
+
+def _message(message: Message, model: str) -> dict[str, Any]:
+    sent: dict[str, Any] = {"role": message.role, "content": message.text}
+    if message.role == "tool":
+        sent["tool_call_id"] = message.answers
+    if message.calls:
+        sent["content"] = message.text if message.text.strip() else None
+        sent["tool_calls"] = [_call(call) for call in message.calls]
+    return sent | (message.native if message.author == model else {})
+
+
+def _call(call: ToolCall) -> dict[str, Any]:
+    # A provider refuses a history that holds a broken call, even one that its own model made.
+    name = re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64] or "unnamed"
+    arguments = call.arguments if call.parsed() else "{}"
+    return {"id": call.id, "type": "function", "function": {"name": name, "arguments": arguments}}
+
+
+def tools(offers: Iterable[ToolOffer]) -> list[dict[str, Any]]:
+    return [{"type": "function", "function": msgspec.to_builtins(offer)} for offer in offers]
+
+
+def response_format(schema: dict[str, Any]) -> dict[str, Any]:
+    # Strict mode accepts only a subset of JSON Schema. The check enforces the whole of it.
+    return {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}}
+
+
+def reply(response: Any) -> Reply:
+    if not response or not response.choices:
+        raise ModelError("passing", "the provider's answer held no reply", maybe_billed=True)
+    choice = response.choices[0]
+    calls = tuple(
+        ToolCall(call.id or "", call.function.name or "", call.function.arguments or "")
+        for call in choice.message.tool_calls or ()
+    )
+    fields = choice.message.model_dump()
+    native = {name: fields[name] for name in _NATIVE_FIELDS if fields.get(name)}
+    message = Message("assistant", choice.message.content or "", calls, native=native)
+    return Reply(message, cut_off=choice.finish_reason == "length")
+
+
+def usage(reported: Any) -> Usage | None:
+    """litellm reports zeros where the provider reported nothing."""
+    if not reported or not getattr(reported, "prompt_tokens", 0):
+        return None
+    details = getattr(reported, "prompt_tokens_details", None)
+    return Usage(
+        input=reported.prompt_tokens,
+        # Some providers count reasoning in the total alone.
+        output=max(reported.completion_tokens, reported.total_tokens - reported.prompt_tokens),
+        cached=getattr(details, "cached_tokens", 0) or 0,
+        cache_write=getattr(reported, "cache_creation_input_tokens", 0) or 0,
+    )
