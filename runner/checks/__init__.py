@@ -1,0 +1,1 @@
+"""Checks: one file for each kind, and in `verify` the table that names them."""

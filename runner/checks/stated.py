@@ -1,0 +1,43 @@
+"""A verdict that something else states in JSON: a judge, a service or a command."""
+
+import json
+from typing import Annotated, Any
+
+import msgspec
+
+from runner.checks.base import LONGEST_REASON
+from runner.core.text import head_and_tail, one_line, unfenced
+from runner.core.verdict import Verdict
+from runner.spec.model import BaseCheck
+
+_MOST_MISSING = 20
+
+
+class Stated(msgspec.Struct, frozen=True):
+    passed: bool
+    score: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+    reason: str | None = None
+    missing: list[str] | None = None
+
+    def verdict(self, check: BaseCheck) -> Verdict:
+        return Verdict(
+            check=check.name,
+            status="pass" if self.passed else "fail",
+            score=float(self.passed) if self.score is None else self.score,
+            reason=head_and_tail(self.reason or "", LONGEST_REASON),
+            missing=tuple(one_line(item, 300) for item in (self.missing or [])[:_MOST_MISSING]),
+        )
+
+
+def read(text: str) -> Stated | None:
+    """Only the whole of `text` counts, for a part could be something that the work planted."""
+    try:
+        return msgspec.convert(json.loads(unfenced(text), object_pairs_hook=_unambiguous), Stated)
+    except (ValueError, RecursionError, msgspec.ValidationError):
+        return None
+
+
+def _unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(found := dict(pairs)) < len(pairs):
+        raise ValueError("a key is given twice")
+    return found

@@ -1,0 +1,1 @@
+"""Makers: what does the work of a step."""

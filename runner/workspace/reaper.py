@@ -1,0 +1,67 @@
+"""Finds and ends the processes that a run started, even after the run's own process was killed."""
+
+import hashlib
+import os
+import signal
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+_MARKER = "LOOPRUN_OWNER"
+
+
+class Reaper:
+    """Each command leads a process group, and each of its descendants inherits a marker.
+
+    The group catches a child that cleared its environment, and the marker one that left the group.
+    """
+
+    def __init__(self, scratch: Path) -> None:
+        self.marker = {_MARKER: hashlib.sha256(os.fsencode(scratch)).hexdigest()[:24]}
+        self._list = scratch / "process-groups"
+        self._own: set[int] = set()
+
+    def adopt(self, leader: int) -> None:
+        self._own.add(leader)
+        with self._list.open("a") as file:
+            file.write(f"{leader} {time.time()}\n")
+
+    def end_group(self, leader: int) -> None:
+        # On macOS a group of nothing but zombies answers with a permission error.
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(leader, signal.SIGKILL)
+
+    def end_all(self) -> None:
+        if not self._list.exists():
+            return
+        entries = (line.split() for line in self._list.read_text().splitlines())
+        groups = {int(entry[0]): float(entry[1]) for entry in entries if len(entry) == 2}
+        # Until none is left, because one may start another while it is being ended.
+        while found := [p for p in psutil.process_iter() if self._is_ours(p, groups)]:
+            for process in found:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+            time.sleep(0.005)
+        self._list.unlink()
+        self._own.clear()
+
+    def _is_ours(self, process: psutil.Process, groups: dict[int, float]) -> bool:
+        try:
+            marked = process.environ().get(_MARKER) == self.marker[_MARKER]
+            if not marked and not self._in_our_group(process, groups):
+                return False
+            process.send_signal(0)
+            return process.pid != os.getpid() and process.status() != psutil.STATUS_ZOMBIE
+        except (psutil.Error, ProcessLookupError, PermissionError):
+            return False  # It is gone, or another user's.
+
+    def _in_our_group(self, process: psutil.Process, groups: dict[int, float]) -> bool:
+        leader = os.getsid(process.pid)
+        if leader not in groups:
+            return False
+        # Process ids are used again, so a leader counts only if it began when ours did.
+        if psutil.pid_exists(leader):
+            return abs(psutil.Process(leader).create_time() - groups[leader]) < 2
+        return leader in self._own
