@@ -1,0 +1,66 @@
+"""The command line, and the only place where errors become messages and exit codes."""
+
+import importlib
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from runner.cli.output import complain, print_json
+from runner.spec.problems import Failure, Refusal, SpecError, closest
+
+# Each command's module is imported only when it is used, so that the quick ones stay quick.
+_COMMANDS = {
+    "running": ("run", "resume", "check"),
+    "specs": ("validate", "schema"),
+    "history": ("runs", "show", "trace", "prune"),
+    "review": ("inbox", "approve", "revise", "reject", "steer", "cancel"),
+}
+_MODULES = {command: module for module, commands in _COMMANDS.items() for command in commands}
+
+
+class _Looprun(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        module = importlib.import_module(f"runner.cli.{_MODULES[cmd_name]}")
+        command: click.Command = getattr(module, cmd_name)
+        return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["json"] = "--json" in args
+        if args and args[0] not in (*_MODULES, "--help", "-h", "--version"):
+            if not Path(args[0]).exists() and (meant := closest(args[0], _MODULES)):
+                ctx.fail(f"`{args[0]}` is no command and no file: did you mean `{meant}`?")
+            args = ["run", *args]
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (Refusal, Failure) as error:
+            problems = error.problems if isinstance(error, SpecError) else []
+            complain(str(error) if problems else f"looprun: {error}")
+            if ctx.meta["json"]:
+                print_json({"error": str(error), "problems": problems})
+            sys.exit(2 if isinstance(error, Refusal) else 1)
+        except KeyboardInterrupt:
+            sys.exit(130)
+
+
+@click.group(cls=_Looprun, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="looprun")
+def main() -> None:
+    """Run an AI agent in a loop declared in YAML, until independent checks pass.
+
+    `looprun SPEC` is short for `looprun run SPEC`. RUN is a run's id, a unique prefix of it, or
+    `last`.
+
+    \b
+    Exit codes: 0 passed, 1 error, 2 wrong spec or command line,
+    3 waiting for a person, 4 out of budget, 5 stopped, 130 interrupted.
+    """

@@ -1,0 +1,82 @@
+"""Commands that read or clear the journal."""
+
+import re
+from typing import get_args
+
+import click
+
+from runner.cli.output import json_option, print_json, say
+from runner.control import remote
+from runner.core.events import Status
+from runner.core.summary import summary
+from runner.core.text import plural
+from runner.journal.store import Journal
+from runner.report import tables
+from runner.report import trace as traces
+from runner.spec import schema, units
+from runner.spec.problems import Refusal
+
+
+@click.command()
+@click.option("--status", type=click.Choice(get_args(Status)), help="Only runs with this status.")
+@click.option("-n", "--limit", type=click.IntRange(1), help="Only this many.")
+@json_option
+def runs(status: Status | None, limit: int | None, as_json: bool) -> None:
+    """List runs, the newest first."""
+    with Journal() as journal:
+        results = journal.results(status, limit)
+    if as_json:
+        print_json(results)
+    else:
+        say(tables.runs(results) if results else "There are no runs to list.")
+
+
+@click.command()
+@click.argument("run")
+@json_option
+def show(run: str, as_json: bool) -> None:
+    """Show where RUN stands, and its steps."""
+    with Journal() as journal:
+        result = journal.result(journal.find(run))
+        if as_json:
+            print_json(result)
+        else:
+            say(f"{tables.steps(journal.state(result.run))}\n\n{summary(result)}".strip())
+
+
+@click.command()
+@click.argument("run")
+@click.option("--steps", is_flag=True, help="One object for each step, not for each event.")
+@click.option("--follow", is_flag=True, help="Go on printing while the run is running.")
+@json_option
+def trace(run: str, steps: bool, follow: bool, as_json: bool) -> None:
+    """Print what happened in RUN as JSON Lines, or with --json as one list."""
+    with Journal() as journal:
+        run = journal.find(run)
+        records = remote.follow(journal, run) if follow else journal.records(run)
+        rows = (traces.steps if steps else traces.events)(run, records)
+        if as_json:
+            print_json(list(rows))
+        else:
+            for row in rows:
+                print_json(row, indent=None)
+
+
+@click.command()
+@click.option("--older-than", default="30d", show_default=True, help="Such as 0, 12h or 7d.")
+@click.option("--unfinished", is_flag=True, help="Also runs that could be resumed or answered.")
+@click.option("--dry-run", is_flag=True, help="List them, and remove nothing.")
+@json_option
+def prune(older_than: str, unfinished: bool, dry_run: bool, as_json: bool) -> None:
+    """Remove runs that ended long ago, with all that they stored."""
+    duration = schema.named("spec").root["$defs"]["duration"]["pattern"]
+    if not re.search(f"{duration}|^0[dhms]?$", older_than):
+        raise Refusal(f"--older-than {older_than}: give a duration, such as 0, 12h or 7d")
+    with Journal() as journal:
+        age = units.seconds(older_than)
+        removed = remote.prune(journal, age, unfinished=unfinished, dry_run=dry_run)
+    if as_json:
+        print_json(removed)
+    else:
+        count = plural(len(removed), "run")
+        say("\n".join([*removed, f"{'Would remove' if dry_run else 'Removed'} {count}."]))

@@ -1,0 +1,26 @@
+"""What commands print."""
+
+import json
+from typing import Any
+
+import click
+import msgspec
+
+from runner.report.safe import printable
+
+json_option = click.option(
+    "--json", "as_json", is_flag=True, help="Print one JSON value on standard output."
+)
+
+
+def say(text: str) -> None:
+    click.echo(printable(text))
+
+
+def complain(text: str) -> None:
+    click.echo(printable(text), err=True)
+
+
+def print_json(value: Any, indent: int | None = 2) -> None:
+    # ASCII only, so that no character in a value means anything to a terminal.
+    click.echo(json.dumps(msgspec.to_builtins(value), indent=indent))

@@ -1,0 +1,100 @@
+"""Commands that run a spec, or its checks."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from runner.cli.foreground import drive
+from runner.cli.options import set_option, spec_options
+from runner.cli.output import json_option, print_json, say
+from runner.control import trial
+from runner.control.launch import new_id
+from runner.core.text import plural
+from runner.core.verdict import Round
+from runner.journal.store import Journal
+from runner.report import narration, tables
+from runner.spec.load import load
+from runner.spec.model import Spec
+
+
+@click.command()
+@spec_options
+@click.option("--id", "wanted_id", metavar="ID", help="The run's id, instead of a random one.")
+@click.option(
+    "--dry-run", is_flag=True, help="Show the plan and the first prompt, and run nothing."
+)
+@json_option
+def run(path: Path, wanted_id: str | None, dry_run: bool, as_json: bool, **given: Any) -> None:
+    """Run SPEC until its checks pass, it needs a person, or its budget ends."""
+    run_id = new_id(wanted_id)
+    spec = load(path, run_id, **given)
+    if dry_run:
+        _show_plan(*trial.first_prompt(spec, run_id), as_json=as_json)
+        return
+    with Journal() as journal:
+        drive(journal, lambda launcher: launcher.start(spec, run_id), as_json)
+
+
+def _show_plan(spec: Spec, system: str, user: str, *, as_json: bool) -> None:
+    if not as_json:
+        say(f"{tables.plan(spec)}\n\nThe first prompt, less the baseline's verdicts:")
+        say(f"\n--- system ---\n{system}\n\n--- user ---\n{user}")
+        return
+    subgoals = {
+        name: {
+            "goal": subgoal.goal,
+            "needs": subgoal.needs,
+            "model": subgoal.model.name,
+            "tools": subgoal.tools,
+            "output": subgoal.output,
+            "checks": [check.name for check in subgoal.checks],
+        }
+        for name, subgoal in spec.subgoals.items()
+    }
+    about = {"name": spec.name, "workspace": str(spec.workspace), "inputs": spec.source.inputs}
+    print_json({**about, "subgoals": subgoals, "prompt": {"system": system, "user": user}})
+
+
+@click.command()
+@click.argument("run")
+@set_option
+@json_option
+def resume(run: str, settings: dict[str, Any], as_json: bool) -> None:
+    """Go on with RUN after an interruption, an error or the end of its budget."""
+    with Journal() as journal:
+        drive(journal, lambda launcher: launcher.resume(journal.find(run), settings), as_json)
+
+
+@click.command()
+@spec_options
+@json_option
+def check(path: Path, as_json: bool, **given: Any) -> None:
+    """Run the checks of SPEC on the files as they are. Exits 0 if all pass, else 1."""
+    run_id = new_id()
+    rounds = trial.check(load(path, run_id, **given), run_id)
+    passed = all(result.passed for result in rounds.values())
+    if as_json:
+        subgoals = {
+            name: {
+                "passed": result.passed,
+                "progress": result.progress,
+                "verdicts": result.verdicts,
+            }
+            for name, result in rounds.items()
+        }
+        print_json({"passed": passed, "subgoals": subgoals})
+    else:
+        for name, result in rounds.items():
+            _show_round(name, result)
+    sys.exit(0 if passed else 1)
+
+
+def _show_round(name: str, result: Round) -> None:
+    say(f"{name}: {'passes' if result.passed else 'fails'}, progress {result.progress:.0%}")
+    for verdict in result.verdicts:
+        for line, _ in narration.verdict_lines(verdict, most=30):
+            say(line)
+    if waiting := result.checks - len(result.verdicts):
+        say(f"  - {plural(waiting, 'check')} not reached")

@@ -1,0 +1,69 @@
+"""Reaching a run that another process may be running."""
+
+import time
+from collections.abc import Iterator
+
+from runner.control.launch import Launcher
+from runner.core.events import Record, RunEnded, Steered
+from runner.core.result import Result, result_of
+from runner.journal.store import Busy, Journal
+from runner.spec.problems import Refusal
+from runner.workspace.reaper import Reaper
+
+FINAL = ("passed", "stopped")
+_CANCELLED = RunEnded("stopped", "cancelled")
+_PATIENCE = 60
+_FOLLOW_SECONDS = 0.1
+
+
+def steer(journal: Journal, run: str, text: str) -> None:
+    _require_unfinished(journal, run)
+    journal.post(run, Steered(text))
+
+
+def cancel(journal: Journal, run: str) -> Result:
+    _require_unfinished(journal, run)
+    journal.post(run, _CANCELLED)
+    try:
+        with journal.own(run, _PATIENCE):
+            state = journal.state(run)
+            Reaper(journal.folder(run)).end_all()
+            if state.status not in FINAL:
+                Launcher(journal).recorder(state).record(_CANCELLED)
+            return result_of(state)
+    except Busy:
+        raise Refusal(f"run {run} has been told to stop, and its process has not yet") from None
+
+
+def follow(journal: Journal, run: str, after: int = 0) -> Iterator[Record]:
+    """The run's records, and new ones as they come, until no process is running it."""
+    while True:
+        live = journal.is_live(run)
+        for record in journal.records(run, after):
+            after = record.seq
+            yield record
+        if not live:
+            return
+        time.sleep(_FOLLOW_SECONDS)
+
+
+def prune(journal: Journal, older_than: float, *, unfinished: bool, dry_run: bool) -> list[str]:
+    """Remove old runs. One that can still be resumed or answered goes only with `unfinished`."""
+    old = journal.untouched_since(time.time() - older_than)
+    removable = [
+        result.run
+        for result in journal.results()
+        if result.run in old
+        and result.status != "running"
+        and (unfinished or result.status in FINAL)
+    ]
+    if removable and not dry_run:
+        for run in removable:
+            journal.delete(run)
+        journal.compact()
+    return removable
+
+
+def _require_unfinished(journal: Journal, run: str) -> None:
+    if (status := journal.state(run).status) in FINAL:
+        raise Refusal(f"run {run} has already ended ({status}): start a new one")

@@ -1,0 +1,53 @@
+"""Sending a handoff's summary to a webhook or a command."""
+
+import http.client
+import urllib.error
+import urllib.request
+
+import msgspec
+
+from runner.core.events import HandedOff, Notified
+from runner.core.result import handoff_of, result_of
+from runner.core.summary import summary
+from runner.core.text import one_line
+from runner.runtime import Runtime
+from runner.spec.model import Command
+
+_SECONDS = 30
+
+
+def notify(runtime: Runtime, event: HandedOff) -> None:
+    """A failure is recorded, and nothing more: the handoff stands whether anyone heard or not."""
+    rules = runtime.spec.handoff
+    target = (
+        rules[event.rule].notify if event.rule is not None and event.rule < len(rules) else None
+    )
+    result, handoff = result_of(runtime.state), handoff_of(runtime.state, event)
+    text, error = summary(result, handoff), ""
+    if target and target.url:
+        facts = {"run": result.run, "status": result.status, "reason": event.reason}
+        error = _post(target.url, msgspec.json.encode({"text": text, **facts, "handoff": handoff}))
+    elif target and target.shell:
+        error = _pipe(runtime, target.shell, text)
+    runtime.recorder.record(Notified(event.id, error))
+
+
+def _post(url: str, body: bytes) -> str:
+    # A webhook's address is a secret, so no message here repeats it.
+    headers = {"Content-Type": "application/json", "User-Agent": "looprun"}
+    try:
+        with urllib.request.urlopen(urllib.request.Request(url, body, headers), timeout=_SECONDS):
+            return ""
+    except urllib.error.HTTPError as error:
+        return f"the webhook answered {error.code}"
+    except (OSError, http.client.HTTPException, ValueError) as error:
+        return (
+            f"the webhook could not be reached ({getattr(error, 'reason', type(error).__name__)})"
+        )
+
+
+def _pipe(runtime: Runtime, command: Command, text: str) -> str:
+    processes = runtime.workspace.processes
+    with processes.run(command, timeout=_SECONDS, poll=lambda: None, stdin=text + "\n") as finished:
+        said = one_line(runtime.recorder.redact(finished.text()), 300)
+        return "" if finished.ok else f"the command {finished.ending}. {said}".strip()

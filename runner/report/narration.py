@@ -1,0 +1,97 @@
+"""A run told as lines, each with a style. Both the plain and the live view print these."""
+
+import math
+from collections.abc import Iterator
+
+from runner.core import events as ev
+from runner.core.state import State
+from runner.core.text import one_line
+from runner.core.verdict import Verdict
+from runner.spec import units
+from runner.spec.model import Spec
+
+Line = tuple[str, str]
+
+_REASON_LINES = 6
+_MARKS = {"pass": ("✓", "green"), "fail": ("✗", "red"), "error": ("!", "yellow")}
+_ROUNDS = {"baseline": "before any work", "step": "after the step", "recheck": "checked again"}
+_CUT_SHORT = {"turns": "it is out of turns", "repeats": "the maker kept repeating itself"}
+
+
+def limits(spec: Spec) -> str:
+    caps = spec.budget
+    own = sorted({subgoal.budget.steps for subgoal in spec.subgoals.values()})
+    each = " to ".join(dict.fromkeys(map(units.show_count, (own[0], own[-1]))))
+    parts = {
+        "steps": f"{each} for each sub-goal"
+        if caps.steps == math.inf != own[0]
+        else units.show_count(caps.steps),
+        "turns a step": units.show_count(caps.turns_per_step),
+        "tokens": units.show_count(caps.tokens),
+        "usd": units.show_usd(caps.usd),
+        "time": units.show_seconds(caps.time),
+    }
+    return "limits: " + ", ".join(f"{name} {value}" for name, value in parts.items())
+
+
+def models(spec: Spec) -> str:
+    roles = {"maker": [subgoal.model for subgoal in spec.subgoals.values()], "judge": spec.judges()}
+    names = {role: dict.fromkeys(model.name for model in used) for role, used in roles.items()}
+    return "; ".join(f"{role}: {', '.join(used)}" for role, used in names.items() if used)
+
+
+def tell(event: ev.Event, state: State) -> Iterator[Line]:
+    yield from _of_the_run(event, state)
+    yield from _of_a_step(event, state)
+
+
+def verdict_lines(verdict: Verdict, most: int = _REASON_LINES) -> Iterator[Line]:
+    mark, style = _MARKS[verdict.status]
+    score = f" ({verdict.score:.0%})" if 0 < verdict.score < 1 else ""
+    yield f"  {mark} {verdict.check}{score}", style
+    lines = [] if verdict.passed else list(filter(str.strip, verdict.explanation().splitlines()))
+    if len(lines) > most:
+        lines[1 : 1 - most] = ["..."]
+    yield from ((f"      {one_line(line, 200)}", "dim") for line in lines)
+
+
+def _of_the_run(event: ev.Event, state: State) -> Iterator[Line]:
+    match event:
+        case ev.Noticed(text):
+            yield f"note: {text}", "yellow"
+        case ev.Steered(text):
+            yield f"  guidance: {one_line(text)}", "cyan"
+        case ev.SubgoalStarted(name):
+            yield f"\n▶ {name}", "bold"
+        case ev.SubgoalPassed(name):
+            yield f"✓ {name} passed", "bold green"
+        case ev.SubgoalReopened(name):
+            yield f"✗ {name} no longer passes, and is reopened", "bold yellow"
+        case ev.Checked(verdict):
+            yield from verdict_lines(verdict)
+        case ev.Verified(name, purpose) if result := state.goals[name].round:
+            yield f"  {name}: progress {result.progress:.0%} {_ROUNDS[purpose]}", "dim"
+        case ev.HandedOff(then="retry"):
+            yield f"  stuck ({event.reason}): trying again, as a handoff rule says", "yellow"
+        case ev.Notified(error=error):
+            yield (f"The notification failed: {error}", "red") if error else ("notified", "dim")
+
+
+def _of_a_step(event: ev.Event, state: State) -> Iterator[Line]:
+    match event:
+        case ev.StepStarted(step):
+            yield f"  step {step}", "bold blue"
+        case ev.CallFinished(reply=reply) if state.step and not state.step.observed:
+            if said := one_line(reply.message.text, 200):
+                yield f"    {said}", "italic"
+        case ev.CallFailed(error=error):
+            yield f"    the call failed: {one_line(error, 200)}", "yellow"
+        case ev.ToolStarted(call_id) if state.step:
+            call = next(call for call in state.step.window.pending if call.id == call_id)
+            yield f"    → {call.describe()}", "cyan"
+        case ev.ToolFinished(text=text, outcome="error" | "unknown"):
+            yield f"      {one_line(text, 200)}", "yellow"
+        case ev.RepeatsWarned():
+            yield "    the maker is repeating itself, and has been warned", "yellow"
+        case ev.StepCut(ending):
+            yield f"    the step ends: {_CUT_SHORT[ending]}", "yellow"

@@ -1,0 +1,72 @@
+"""Runs and plans as text."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from runner.core.result import Result
+from runner.core.state import State
+from runner.core.text import one_line
+from runner.report import narration
+from runner.spec import units
+from runner.spec.model import Spec
+
+
+def table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [heading, *rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+
+def runs(results: Iterable[Result]) -> str:
+    rows = (
+        (
+            result.run,
+            one_line(result.name, 30),
+            f"{datetime.fromisoformat(result.started).astimezone():%Y-%m-%d %H:%M}",
+            result.status,
+            result.reason or "",
+            str(result.steps),
+            units.show_count(result.usage.tokens),
+            units.show_usd(result.usage.usd),
+        )
+        for result in results
+    )
+    return table(("RUN", "SPEC", "STARTED", "STATUS", "REASON", "STEPS", "TOKENS", "COST"), rows)
+
+
+def inbox(results: Iterable[Result]) -> str:
+    rows = (
+        (result.run, one_line(result.name, 30), result.reason or "", one_line(said, 70))
+        for result in results
+        if result.handoff and (said := result.handoff.message or result.handoff.blocker)
+    )
+    return table(("RUN", "SPEC", "REASON", "ABOUT"), rows)
+
+
+def steps(state: State) -> str:
+    episodes = [(episode, goal.name) for goal in state.goals.values() for episode in goal.episodes]
+    rows = [
+        (
+            str(episode.step),
+            name,
+            f"{episode.round.progress:.0%}",
+            one_line(", ".join(verdict.check for verdict in episode.round.failures), 70),
+        )
+        for episode, name in sorted(episodes, key=lambda pair: pair[0].step)
+    ]
+    return table(("STEP", "SUB-GOAL", "PROGRESS", "FAILING"), rows) if rows else ""
+
+
+def plan(spec: Spec) -> str:
+    lines = [f"{spec.name}, in {spec.workspace}", spec.description.strip(), narration.limits(spec)]
+    for subgoal in spec.subgoals.values():
+        facts = {
+            "needs": ", ".join(subgoal.needs),
+            "maker": subgoal.model.name,
+            "tools": ", ".join(subgoal.tools) or "none",
+            "output": subgoal.output,
+        }
+        lines.append(f"\n{subgoal.name}: {one_line(subgoal.goal)}")
+        lines += [f"  {label}: {value}" for label, value in facts.items() if value]
+        lines += [f"  check: {check.name}" for check in subgoal.checks]
+    return "\n".join(filter(None, lines))
