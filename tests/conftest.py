@@ -1,0 +1,46 @@
+import os
+import sys
+from pathlib import Path
+from unittest import mock
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from runner.spec.keys import without_keys
+from support.project import REPOSITORY, Project
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _own_environment(tmp_path):
+    """No test sees the developer's keys, models, runs or git settings."""
+    inherited = without_keys(os.environ, ())
+    environment = {
+        **{name: value for name, value in inherited.items() if not name.startswith("LOOPRUN_")},
+        "LOOPRUN_HOME": str(tmp_path / "state"),
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "PYTHONPATH": str(REPOSITORY),
+        "GIT_CONFIG_GLOBAL": os.devnull,
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        **{f"GIT_{who}_NAME": "looprun tests" for who in ("AUTHOR", "COMMITTER")},
+        **{f"GIT_{who}_EMAIL": "tests@example.com" for who in ("AUTHOR", "COMMITTER")},
+    }
+    with mock.patch.dict(os.environ, environment, clear=True):
+        yield
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    project = Project(tmp_path)
+    monkeypatch.chdir(project.root)
+    yield project
+    project.close()
