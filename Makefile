@@ -1,12 +1,15 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+NEEDS_PYTHON := looprun needs Python 3.11 or newer, and $(PYTHON) is %s. \
+Name another, as in: make demo PYTHON=python3.12
 
 .PHONY: demo test lint install
 
+# On a copy, so that the checkout stays clean.
 demo: install
 	@work=$$(mktemp -d) && cp -R examples/loan-record/. "$$work" && \
-	$(BIN)/looprun "$$work/spec.yaml" && echo && cat "$$work/loan.json"
+	$(BIN)/looprun "$$work/spec.yaml" -C "$$work" $(DEMO_FLAGS) && echo && cat "$$work/loan.json"
 
 test: install
 	$(BIN)/pytest -n auto $(PYTEST_FLAGS)
@@ -20,7 +23,9 @@ lint: install
 install: $(VENV)/installed
 
 $(VENV)/installed: requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("$(NEEDS_PYTHON)" % sys.version.split()[0])'
+	@echo "Installing looprun and what it needs in $(VENV). This takes a few minutes, once."
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --requirement requirements.txt
-	$(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .
+	$(BIN)/pip install --quiet --disable-pip-version-check --requirement requirements.txt
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --no-build-isolation --editable .
 	touch $@

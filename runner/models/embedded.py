@@ -99,7 +99,8 @@ def _load(folder: str) -> Any:
 
     try:
         which: Any = mistralrs.Which.Plain(model_id=folder)
-        return mistralrs.Runner(which=which, in_situ_quant="Q8_0", max_seqs=1)
+        # Each cached prompt can take gigabytes. Two serve a maker and its judge.
+        return mistralrs.Runner(which=which, in_situ_quant="Q8_0", max_seqs=1, prefix_cache_n=2)
     except (ValueError, OSError) as error:
         fix = "it needs a chat model in Hugging Face's safetensors layout"
         raise ModelError("lasting", f"{folder} cannot be loaded ({error}): {fix}") from error

@@ -1,0 +1,3 @@
+goal: Make the tests pass
+checks:
+  - shell: python3 -B -m unittest
