@@ -1,7 +1,7 @@
 """`schema`: a JSON or YAML file that must be valid under a JSON Schema."""
 
 from runner.checks import data
-from runner.checks.base import Trial, could_not_run, failed, passed
+from runner.checks.base import Trial, failed, passed
 from runner.core.text import head_and_tail
 from runner.core.verdict import Verdict
 from runner.spec import user_schemas
@@ -14,7 +14,7 @@ def run(check: SchemaCheck, trial: Trial) -> Verdict:
     try:
         errors = user_schemas.violations(check.schema, data.read(trial, check.file))
     except RecursionError:
-        return could_not_run(check, "The schema refers to itself without end: break the cycle.")
+        return failed(check, f"{check.file} is nested too deeply to check.")
     if not errors:
         return passed(check)
     lines = [f"{error.json_path}: {head_and_tail(error.message, 300)}" for error in errors]

@@ -1,13 +1,15 @@
 """The command line, and the only place where errors become messages and exit codes."""
 
 import importlib
+import os
+import re
 import sys
-from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
 from runner.cli.output import complain, print_json
+from runner.report.safe import printable
 from runner.spec.problems import Failure, Refusal, SpecError, closest
 
 # Each command's module is imported only when it is used, so that the quick ones stay quick.
@@ -18,6 +20,12 @@ _COMMANDS = {
     "review": ("inbox", "approve", "revise", "reject", "steer", "cancel"),
 }
 _MODULES = {command: module for module, commands in _COMMANDS.items() for command in commands}
+
+
+def _misused(ctx: click.Context, error: click.UsageError) -> NoReturn:
+    if ctx.meta["json"]:
+        print_json({"error": error.format_message(), "problems": []})
+    raise error
 
 
 class _Looprun(click.Group):
@@ -33,9 +41,15 @@ class _Looprun(click.Group):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ctx.meta["json"] = "--json" in args
+        for arg in args:
+            # Python hands over bytes that are not text as lone surrogates, which cannot be stored.
+            if re.search("[\ud800-\udfff]", arg):
+                message = f"`{printable(arg)}` is not UTF-8 text: convert it, or rename the file"
+                _misused(ctx, click.UsageError(message, ctx))
         if args and args[0] not in (*_MODULES, "--help", "-h", "--version"):
-            if not Path(args[0]).exists() and (meant := closest(args[0], _MODULES)):
-                ctx.fail(f"`{args[0]}` is no command and no file: did you mean `{meant}`?")
+            if not os.path.exists(args[0]) and (meant := closest(args[0], _MODULES)):
+                message = f"`{args[0]}` is no command and no file: did you mean `{meant}`?"
+                _misused(ctx, click.UsageError(message, ctx))
             args = ["run", *args]
         return super().parse_args(ctx, args)
 
@@ -48,6 +62,8 @@ class _Looprun(click.Group):
             if ctx.meta["json"]:
                 print_json({"error": str(error), "problems": problems})
             sys.exit(2 if isinstance(error, Refusal) else 1)
+        except click.UsageError as error:
+            _misused(ctx, error)
         except KeyboardInterrupt:
             sys.exit(130)
 

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -27,7 +28,7 @@ def _input(assignment: str) -> tuple[str, Typed]:
     if not equals:
         raise Refusal(f"-i {assignment}: write it as NAME=VALUE or NAME=@FILE")
     if value.startswith("@") and not value.startswith("@@"):
-        return name, Typed(_read(name, Path(value[1:]).expanduser()))
+        return name, Typed(_read(name, Path(os.path.expanduser(value[1:]))))
     return name, Typed(value.removeprefix("@"))
 
 

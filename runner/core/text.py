@@ -4,7 +4,7 @@ import re
 
 # Deliberately low, so that an estimate of tokens errs towards too many.
 BYTES_PER_TOKEN = 3
-_FENCED = re.compile(r"^(`{3,}|~{3,})[^\n`]*\n(?P<code>.*?)\s*\1$", re.DOTALL | re.MULTILINE)
+_FENCED = re.compile(r"^(`{3,}+|~{3,}+)[^\n`]*\n(?P<code>.*?)\1\r?$", re.DOTALL | re.MULTILINE)
 
 
 def size(text: str) -> int:
@@ -44,9 +44,9 @@ def listing(names: list[str], most: int = 8) -> str:
 def unfenced(text: str) -> str:
     """What is inside the one code fence that surrounds `text`, if one does."""
     fenced = _FENCED.fullmatch(text.strip())
-    return fenced["code"] if fenced else text
+    return fenced["code"].rstrip() if fenced else text
 
 
 def first_fenced_block(text: str) -> str | None:
     found = _FENCED.search(text)
-    return found["code"] if found else None
+    return found["code"].rstrip() if found else None

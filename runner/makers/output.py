@@ -45,4 +45,5 @@ def _content(reply: str, name: str) -> str:
         return inside
     # Models like to put a sentence before or after their one block.
     alone = sum(line.startswith("```") for line in reply.splitlines()) == 2
-    return (first_fenced_block(reply) if alone else None) or reply
+    block = first_fenced_block(reply) if alone else None
+    return reply if block is None else block

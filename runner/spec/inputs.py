@@ -18,8 +18,12 @@ def resolve(document: Document, given: Mapping[str, Any], *, require: bool) -> d
     for name in given.keys() - declared.keys():
         fix = suggest(name, declared) if declared else "declare it under `inputs`"
         document.problems.append(Problem(f"-i {name}", 0, 0, f"the spec has no such input: {fix}"))
+    variables: dict[str, str] = {}
     for name, schema in declared.items():
         path = ("inputs", name)
+        if (first := variables.setdefault(name.upper(), name)) != name:
+            message = f"`{name}` and `{first}` would both be $INPUT_{name.upper()}: rename one"
+            document.report(path, message, at_key=True)
         if not user_schemas.lint(document, path):
             continue
         if name in given:

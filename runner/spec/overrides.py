@@ -50,7 +50,7 @@ def default_maker(document: Document) -> None:
 def _set_maker(document: Document, model: str, flag: str) -> None:
     # A path that is typed is relative to where it is typed, not to the spec.
     engine, _, place = model.partition("/")
-    if engine == "script" or (engine == "embedded" and Path(place).is_dir()):
+    if engine == "script" or (engine == "embedded" and os.path.isdir(place)):
         model = f"{engine}/{Path(place).absolute()}"
     if isinstance(document.data.setdefault("models", {}), dict):
         document.put(("models", "maker"), model, flag)

@@ -31,9 +31,10 @@ def check(document: Document, schema: Schema, unknown_yet: Collection[KeyPath] =
         path = tuple(error.absolute_path)
         if path in unknown_yet:
             continue
-        shape = schema.at(path)
+        # The part that objects, which under `then` is not the one that the path leads to.
+        shape: Any = error.schema
         if "propertyNames" in error.absolute_schema_path:
-            _report_key(document, error, path, shape)
+            _report_key(document, error, path, schema.at(path))
         elif error.validator == "additionalProperties":
             for key in _unknown_keys(error.instance, shape):
                 fix = _fix_for_key(key, shape, schema)

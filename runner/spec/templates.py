@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
@@ -11,12 +12,29 @@ from jinja2 import meta, nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 # What evaluating a well-formed template can raise, given the wrong values.
-EVALUATION_ERRORS = (jinja2.TemplateError, TypeError, ValueError, ArithmeticError, LookupError)
+EVALUATION_ERRORS = (
+    *(jinja2.TemplateError, TypeError, ValueError, ArithmeticError, LookupError),
+    *(AttributeError, AssertionError, RecursionError, MemoryError),
+)
 
 _MARKUP = re.compile(r"\{[{%#]")
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+_LARGEST_RESULT = 10_000_000
 
 
 class _Environment(ImmutableSandboxedEnvironment):
+    intercepted_binops = frozenset({"*", "**"})
+
+    def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
+        # `9 ** 9 ** 9` would keep `validate` busy for hours.
+        if operator == "**" and isinstance(right, int) and abs(right) > 100:
+            raise OverflowError("the exponent is over 100")
+        for repeated, times in ((left, right), (right, left)):
+            is_repeat = isinstance(repeated, str | list | tuple) and isinstance(times, int)
+            if is_repeat and len(repeated) * times > _LARGEST_RESULT:
+                raise OverflowError(f"the result is longer than {_LARGEST_RESULT:,}")
+        return super().call_binop(context, operator, left, right)
+
     def getattr(self, obj: Any, attribute: str) -> Any:
         # An input called `items` or `values` must win over the dict's method of that name.
         if isinstance(obj, Mapping) and attribute in obj:
@@ -38,11 +56,30 @@ def is_template(text: str) -> bool:
 
 
 def render(template: str, values: Mapping[str, Any]) -> str:
-    return _JINJA.from_string(template).render(values)
+    text = _compiled(template).render(values)
+    if _NOT_TEXT.search(text):
+        raise ValueError("a value holds a NUL character, or bytes that are not UTF-8 text")
+    return text
+
+
+@contextmanager
+def _compiling() -> Iterator[None]:
+    """Jinja compiles to Python, whose own objections are syntax errors to the user too."""
+    try:
+        yield
+    except (SyntaxError, RecursionError, ValueError) as error:
+        raise jinja2.TemplateSyntaxError(str(error.args[0]), 1) from error
+
+
+@lru_cache(maxsize=256)
+def _compiled(template: str) -> jinja2.Template:
+    with _compiling():
+        return _JINJA.from_string(template)
 
 
 def references(template: str) -> Iterator[tuple[str, str | None]]:
     """Each variable that is used, alone and with each key that is read from it by name."""
+    _compiled(template)
     tree = _JINJA.parse(template)
     free = meta.find_undeclared_variables(tree)
     yield from ((name, None) for name in sorted(free))
@@ -59,7 +96,8 @@ def references(template: str) -> Iterator[tuple[str, str | None]]:
 
 @lru_cache(maxsize=256)
 def compile_expression(expression: str) -> jinja2.environment.TemplateExpression:
-    return _JINJA.compile_expression(expression, undefined_to_none=False)
+    with _compiling():
+        return _JINJA.compile_expression(expression, undefined_to_none=False)
 
 
 def holds(expression: str, values: Mapping[str, Any]) -> bool:

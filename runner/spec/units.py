@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 
 _MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6}
 _SECONDS = {"d": 86_400, "h": 3_600, "m": 60, "s": 1, "": 1}
@@ -18,7 +19,7 @@ def amount(value: float | str) -> float:
 
 
 def count(value: float | str) -> int:
-    return math.ceil(amount(value))
+    return math.ceil(min(amount(value), sys.maxsize))
 
 
 def seconds(value: float | str) -> float:

@@ -4,14 +4,17 @@ A standard validator ignores what it does not know, so `requried` would check no
 error.
 """
 
-from collections.abc import Iterator
+import graphlib
+import re
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from jsonschema import Draft202012Validator, FormatChecker, ValidationError, validators
+import jsonschema
+from jsonschema import FormatChecker, ValidationError
 from jsonschema.exceptions import best_match
-from referencing import Registry, Resource
+from referencing import Registry
 from referencing.exceptions import Unresolvable
-from referencing.jsonschema import DRAFT202012
+from referencing.jsonschema import specification_with
 
 from runner.spec.document import Document
 from runner.spec.problems import KeyPath, closest
@@ -33,7 +36,24 @@ _PASSIVE = {
     *("exclusiveMinimum", "id", "maxContains", "minContains", "readOnly", "then", "title"),
     "writeOnly",
 }
+_IN_PLACE = {
+    *("allOf", "anyOf", "dependencies", "dependentSchemas", "else", "if", "not", "oneOf", "then")
+}
+_REFERENCES = {"$ref", "$dynamicRef"}
+_LATEST = "https://json-schema.org/draft/2020-12/schema"
+_DIALECTS = {
+    "draft-04": jsonschema.Draft4Validator,
+    "draft-06": jsonschema.Draft6Validator,
+    "draft-07": jsonschema.Draft7Validator,
+    "draft/2019-09": jsonschema.Draft201909Validator,
+    "draft/2020-12": jsonschema.Draft202012Validator,
+}
 _FORMATS = FormatChecker()
+
+
+@_FORMATS.checks("regex", raises=(re.error, OverflowError, RecursionError))
+def _compiles(pattern: object) -> bool:
+    return not isinstance(pattern, str) or bool(re.compile(pattern))
 
 
 def violations(schema: dict[str, Any], value: Any) -> list[ValidationError]:
@@ -46,22 +66,30 @@ def lint(document: Document, path: KeyPath) -> bool:
     """Report what is wrong with the schema at `path`, and say whether it can be used."""
     before = len(document.problems)
     schema = document.get(path)
-    if not isinstance(schema, dict) or not isinstance(schema.get("$schema", ""), str):
+    if not isinstance(schema, dict):
         document.report(path, "a JSON Schema must be a mapping, such as `type: object`")
         return False
-    dialect = _dialect(schema)
+    if not (dialect := _dialect(schema)):
+        message = f"`{schema['$schema']}` is not a known draft: use `{_LATEST}`, or leave it out"
+        document.report((*path, "$schema"), message)
+        return False
     for error in violations(dialect.META_SCHEMA, schema):
         document.report((*path, *error.absolute_path), f"not a valid JSON Schema: {error.message}")
     well_formed = len(document.problems) == before
     for where, part in _subschemas(schema, path):
         _lint_keywords(document, where, part, {*dialect.VALIDATORS, *_PASSIVE})
+        if well_formed:
+            _lint_patterns(document, where, part)
     if well_formed:
         _lint_references(document, schema, path)
     return len(document.problems) == before
 
 
 def _dialect(schema: dict[str, Any]) -> Any:
-    return validators.validator_for(schema, default=Draft202012Validator)
+    # People write the address with either scheme, with and without its `#`.
+    address = str(schema.get("$schema", _LATEST))
+    found = re.fullmatch(r"https?://json-schema\.org/(?:(.+)/)?schema#?", address)
+    return _DIALECTS.get(found[1] or "draft/2020-12") if found else None
 
 
 def _subschemas(schema: Any, path: KeyPath) -> Iterator[tuple[KeyPath, dict[str, Any]]]:
@@ -92,19 +120,49 @@ def _lint_keywords(
         document.report((*path, "format"), f"`{name}` is not a format: did you mean `{match}`?")
 
 
+def _lint_patterns(document: Document, path: KeyPath, part: dict[str, Any]) -> None:
+    """Draft 4's own schema does not look at these."""
+    for pattern in part.get("patternProperties", ()):
+        if not _FORMATS.conforms(pattern, "regex"):
+            message = f"`{pattern}` is not a regular expression: escape its special characters"
+            document.report((*path, "patternProperties", pattern), message, at_key=True)
+
+
 def _lint_references(document: Document, schema: dict[str, Any], path: KeyPath) -> None:
-    places = {id(part): where for where, part in _subschemas(schema, path)}
-    root = Resource.from_contents(schema, default_specification=DRAFT202012)
-    pending = [(root, Registry().resolver_with_root(root))]
-    for resource, resolver in pending:
-        pending += [(part, resolver.in_subresource(part)) for part in resource.subresources()]
-        for key in ("$ref", "$dynamicRef"):
-            if isinstance(resource.contents, dict) and (target := resource.contents.get(key)):
-                try:
-                    resolver.lookup(target)
-                except Unresolvable:
-                    document.report(
-                        (*places.get(id(resource.contents), path), key),
-                        f"`{target}` is not defined in this schema, and nothing is downloaded: "
-                        "put the definition under `$defs` and refer to `#/$defs/NAME`",
-                    )
+    dialect = _dialect(schema)
+    specification = specification_with(dialect.ID_OF(dialect.META_SCHEMA))
+    parts = dict(_subschemas(schema, path))
+    places = {id(part): where for where, part in parts.items()}
+    resolvers = {path: Registry().resolver_with_root(specification.create_resource(schema))}
+    # For each part, the parts that it applies to the very same value.
+    applies: dict[KeyPath, list[KeyPath]] = {where: [] for where in parts}
+    for where, part in parts.items():
+        if where != path:
+            parent = where[:-1] if where[:-1] in parts else where[:-2]
+            resolvers[where] = resolvers[parent].in_subresource(specification.create_resource(part))
+            if where[len(parent)] in _IN_PLACE:
+                applies[parent].append(where)
+        for key in part.keys() & _REFERENCES:
+            target = _lookup(resolvers[where].lookup, part[key])
+            if id(target) in places:
+                applies[where].append(places[id(target)])
+            elif not isinstance(target, bool):
+                document.report(
+                    (*where, key),
+                    f"`{part[key]}` is not defined in this schema, and nothing is downloaded: "
+                    "put the definition under `$defs` and refer to `#/$defs/NAME`",
+                )
+    try:
+        graphlib.TopologicalSorter(applies).prepare()
+    except graphlib.CycleError as error:
+        where = next(place for place in error.args[1] if parts[place].keys() & _REFERENCES)
+        message = "this reference leads back to itself without end: break the cycle"
+        document.report((*where, "$ref"), message)
+
+
+def _lookup(lookup: Callable[[str], Any], reference: Any) -> Any:
+    try:
+        return lookup(reference).contents
+    except (Unresolvable, ValueError, TypeError, AttributeError):
+        # The library raises the last three for a pointer that passes through a list or a scalar.
+        return None

@@ -4,6 +4,7 @@ PyYAML's own loaders follow 1.1, where `no` is false and `1:30` is 90, and they 
 equal keys in silence. So only its parser is used, and the tree is built here.
 """
 
+import json
 import math
 import re
 from collections.abc import Iterator
@@ -25,6 +26,8 @@ _WORDS: dict[str, bool | None] = {
 _INTEGER = re.compile(r"[-+]?[0-9]{1,300}")
 _OCTAL_OR_HEX = re.compile(r"0o[0-7]{1,300}|0x[0-9a-fA-F]{1,200}")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
+_JSON_ESCAPE = re.compile(rb"(\\ud[89ab]..\\ud[c-f]..)|\\.", re.IGNORECASE)
+_TOO_DEEP = f"values are nested more than {MAX_DEPTH} deep: flatten them"
 _UNQUOTED_TEMPLATE = (
     'a value that starts with `{{` is read as a mapping: put it in quotes, as in "{{ inputs.x }}"'
 )
@@ -53,6 +56,7 @@ class Node:
     value: Any  # a scalar, a list of nodes, or a dict of them
     keys: dict[str, "Node"] = field(default_factory=dict)
     weight: int = 1
+    height: int = 0
 
     def plain(self) -> Any:
         if isinstance(self.value, dict):
@@ -67,14 +71,13 @@ class Node:
 
 def parse(content: bytes | str, file: str) -> tuple[Node, list[Problem]]:
     """The tree, and the faults that did not stop it from being built. Others raise `SpecError`."""
-    builder = _Builder(yaml.parse(content, Loader=yaml.CSafeLoader), file)
+    builder = _Builder(content, file)
     try:
         return builder.document(), builder.problems
     except yaml.MarkedYAMLError as error:
         raise SpecError([*builder.problems, _explain(error, file)]) from error
     except (yaml.reader.ReaderError, UnicodeEncodeError) as error:
-        message = f"this is not UTF-8 text ({error.reason}): save it as UTF-8"
-        raise SpecError([Problem(file, 1, 1, message)]) from error
+        raise SpecError([_explain_bytes(content, error, file)]) from error
 
 
 def load(content: bytes | str, file: str) -> Any:
@@ -97,6 +100,26 @@ def scalar(text: str) -> Any:
     return text
 
 
+def _events(content: bytes | str) -> Iterator[Any]:
+    data = content.encode() if isinstance(content, str) else content
+    # JSON writes an emoji as two escapes, which YAML 1.2 allows and the parser does not.
+    if any(found[1] for found in _JSON_ESCAPE.finditer(data)) and _is_json(data):
+        data = _JSON_ESCAPE.sub(_joined, data)
+    yield from yaml.parse(data, Loader=yaml.CSafeLoader)
+
+
+def _is_json(data: bytes) -> bool:
+    try:
+        json.loads(data)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _joined(escape: re.Match[bytes]) -> bytes:
+    return str(json.loads(b'"%s"' % escape[1])).encode() if escape[1] else escape[0]
+
+
 def _explain(error: yaml.MarkedYAMLError, file: str) -> Problem:
     problem = error.problem or "it cannot be read"
     # These two are noticed only at a later line than the one that is wrong.
@@ -107,9 +130,20 @@ def _explain(error: yaml.MarkedYAMLError, file: str) -> Problem:
     return Problem(file, line, column, f"not valid YAML ({problem}){hint}")
 
 
+def _explain_bytes(
+    content: bytes | str, error: yaml.reader.ReaderError | UnicodeEncodeError, file: str
+) -> Problem:
+    data = content.encode(errors="replace") if isinstance(content, str) else content
+    before = data[: getattr(error, "position", 0)].decode(errors="ignore").split("\n")
+    message = "this is not UTF-8 text: save it as UTF-8"
+    if "control characters" in error.reason:
+        message = "YAML cannot hold a control character: remove it, and save the file as UTF-8"
+    return Problem(file, len(before), len(before[-1]) + 1, message)
+
+
 class _Builder:
-    def __init__(self, events: Iterator[Any], file: str) -> None:
-        self.events = events
+    def __init__(self, content: bytes | str, file: str) -> None:
+        self.events = _events(content)
         self.file = file
         self.anchors: dict[str, Node] = {}
         self.aliased = 0
@@ -127,9 +161,9 @@ class _Builder:
     def node(self, event: Any, depth: int) -> Node:
         node = self.at(event)
         if depth > MAX_DEPTH:
-            self.refuse(node, f"values are nested more than {MAX_DEPTH} deep: flatten them")
+            self.refuse(node, _TOO_DEEP)
         if isinstance(event, yaml.AliasEvent):
-            return self.alias(node, event.anchor or "")
+            return self.alias(node, event.anchor or "", depth)
         if event.tag not in (None, "tag:yaml.org,2002:str"):
             message = f"`{event.tag}` is read as a YAML tag: put text that starts with ! in quotes"
             self.problems.append(node.problem(message))
@@ -139,17 +173,20 @@ class _Builder:
         elif isinstance(event, yaml.SequenceStartEvent):
             node.value = [self.node(item, depth + 1) for item in self.children()]
             node.weight += sum(item.weight for item in node.value)
+            node.height = max((item.height + 1 for item in node.value), default=0)
         else:
             self.fill_mapping(node, depth)
         if event.anchor:
             self.anchors[event.anchor] = node
         return node
 
-    def alias(self, use: Node, anchor: str) -> Node:
+    def alias(self, use: Node, anchor: str, depth: int) -> Node:
         if anchor not in self.anchors:
             self.refuse(
                 use, f"no `&{anchor}` is defined above: put text that starts with * in quotes"
             )
+        if depth + self.anchors[anchor].height > MAX_DEPTH:
+            self.refuse(use, _TOO_DEEP)
         self.aliased += self.anchors[anchor].weight
         if self.aliased > MAX_ALIASED_VALUES:
             self.refuse(use, f"aliases expand to over {MAX_ALIASED_VALUES:,} values: use fewer")
@@ -162,7 +199,8 @@ class _Builder:
             if not isinstance(key, yaml.ScalarEvent):
                 self.refuse(node, _UNQUOTED_TEMPLATE)
             value = self.node(next(self.events), depth + 1)
-            node.weight += value.weight
+            node.weight += value.weight + len(key.value) // 100
+            node.height = max(node.height, value.height + 1)
             if key.value == "<<" and not key.style:
                 merged += value.value if isinstance(value.value, list) else [value]
             elif first := node.keys.get(key.value):

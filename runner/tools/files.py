@@ -47,7 +47,8 @@ def edit(runtime: Runtime, path: str, old: str, new: str) -> str:
         )
     if not before or before not in content:
         raise ToolError(f"`old` is not in {path}: read the file and copy the passage exactly")
-    if (count := content.count(before)) > 1:
+    if content.find(before) != content.rfind(before):
+        count = max(content.count(before), 2)  # Copies that overlap are counted as one.
         raise ToolError(f"`old` occurs {count} times in {path}: include more of what is around it")
     files.write(target, content.replace(before, after))
     return f"Edited {path}."
