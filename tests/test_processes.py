@@ -1,6 +1,6 @@
 """Commands that hang, linger, wait for input or print what is not plain text."""
 
-import subprocess
+import psutil
 
 from support.project import call, shell, wait_for, write
 
@@ -9,9 +9,10 @@ NOISE = r"printf 'a\377b [/bold] \033[31mred\033]0;title\007 \033[2J<script>\n'"
 
 
 def is_gone(project, pid_file):
-    command = ["ps", "-o", "stat=", "-p", project.read(pid_file).strip()]
-    state = subprocess.run(command, capture_output=True, text=True, check=False).stdout
-    return state.strip()[:1] in ("", "Z")
+    try:
+        return psutil.Process(int(project.read(pid_file))).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def test_a_check_that_never_ends_fails_as_timed_out_and_its_children_are_gone(project):

@@ -41,7 +41,15 @@ MISTAKES = {
     "print statement', got 'it'): to keep braces as they are, put them between {% raw %} and "
     "{% endraw %}",
     "budget:\n\tsteps: 3": "5:1: not valid YAML (found character that cannot start any token): "
-    "indent with spaces, not tabs; quote text that starts with @ or `",
+    "indent with spaces, not tabs",
+    "name:\xa0pasted\nversion: 1": "4:1: not valid YAML (could not find expected ':'): "
+    "replace no-break spaces with plain ones",
+    "// A note\nname: x": "4:1: not valid YAML (could not find expected ':'): "
+    "start a comment with #, not //",
+    "```": "4:1: not valid YAML (found character that cannot start any token): "
+    "remove the ``` lines around the content",
+    "inputs: {n: {type: int}}": "4:20: `int` is not a JSON Schema type: use one of `string`, "
+    "`integer`, `number`, `boolean`, `array`, `object`, `null`",
     "description: Do this: and that": "4:21: not valid YAML (mapping values are not allowed in "
     "this context): put text that holds `: ` in quotes, or line this key up with the others",
     'description: "open\nname: x': "4:14: not valid YAML (found unexpected end of stream): "

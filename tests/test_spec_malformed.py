@@ -9,6 +9,7 @@ import yaml
 
 from runner.spec import load
 from runner.spec.problems import SpecError
+from support.project import write
 
 SCHEMA = {
     "$schema": "https://json-schema.org/draft/2020-12/schema",
@@ -57,8 +58,8 @@ def places(value):
             yield from places(value[key])
 
 
-def with_spoiled_values(chance):
-    spec = json.loads(json.dumps(SPEC))
+def with_spoiled_values(chance, spec=SPEC):
+    spec = json.loads(json.dumps(spec))
     for _ in range(chance.randint(1, 3)):
         holder, key = chance.choice(list(places(spec)))
         move = chance.random()
@@ -101,6 +102,21 @@ def test_a_spoiled_spec_loads_or_is_refused_at_a_position(project, spoil):
             assert all(problem.line and problem.column for problem in error.problems), seed
 
     assert refused > 50
+
+
+def test_a_spoiled_spec_that_is_still_accepted_runs_to_an_ending(project):
+    model = project.script(maker=['{"n": 1}', write("b", "b"), "Done."], judge=[{"passed": True}])
+    spec = {key: value for key, value in SPEC.items() if key not in ("model", "models")}
+    codes = set()
+    for seed in range(60):
+        project.write({"a.txt": "a", "spec.yaml": with_spoiled_values(random.Random(seed), spec)})
+        if '"model"' in project.read("spec.yaml"):  # Only the script may be asked.
+            continue
+        outcome = project.cli("spec.yaml", "--json", "--model", model)
+        assert ("error" if outcome.code == 2 else "status") in outcome.json, seed
+        codes.add(outcome.code)
+
+    assert codes >= {0, 2}
 
 
 def finding(changes, reason):

@@ -17,7 +17,7 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import specification_with
 
 from runner.spec.document import Document
-from runner.spec.problems import KeyPath, closest
+from runner.spec.problems import KeyPath, closest, suggest
 
 _HOLD_SCHEMAS = {
     *("additionalItems", "additionalProperties", "allOf", "anyOf", "contains", "contentSchema"),
@@ -39,6 +39,7 @@ _PASSIVE = {
 _IN_PLACE = {
     *("allOf", "anyOf", "dependencies", "dependentSchemas", "else", "if", "not", "oneOf", "then")
 }
+_TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
 _REFERENCES = {"$ref", "$dynamicRef"}
 _LATEST = "https://json-schema.org/draft/2020-12/schema"
 _DIALECTS = {
@@ -74,7 +75,7 @@ def lint(document: Document, path: KeyPath) -> bool:
         document.report((*path, "$schema"), message)
         return False
     for error in violations(dialect.META_SCHEMA, schema):
-        document.report((*path, *error.absolute_path), f"not a valid JSON Schema: {error.message}")
+        document.report((*path, *error.absolute_path), _describe(error))
     well_formed = len(document.problems) == before
     for where, part in _subschemas(schema, path):
         _lint_keywords(document, where, part, {*dialect.VALIDATORS, *_PASSIVE})
@@ -83,6 +84,17 @@ def lint(document: Document, path: KeyPath) -> bool:
     if well_formed:
         _lint_references(document, schema, path)
     return len(document.problems) == before
+
+
+def _describe(error: ValidationError) -> str:
+    value = error.instance
+    if (
+        list(error.absolute_path)[-1:] == ["type"]
+        and isinstance(value, str)
+        and value not in _TYPES
+    ):
+        return f"`{value}` is not a JSON Schema type: {suggest(value, _TYPES)}"
+    return f"not a valid JSON Schema: {error.message}"
 
 
 def _dialect(schema: dict[str, Any]) -> Any:

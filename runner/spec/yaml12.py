@@ -31,12 +31,19 @@ _TOO_DEEP = f"values are nested more than {MAX_DEPTH} deep: flatten them"
 _UNQUOTED_TEMPLATE = (
     'a value that starts with `{{` is read as a mapping: put it in quotes, as in "{{ inputs.x }}"'
 )
+# What the text itself shows, at or just above the error: the parser may object a little later.
+_SIGHTS = {
+    re.compile(r"^ *\t.*\Z", re.M): "indent with spaces, not tabs",
+    re.compile(r"^```", re.M): "remove the ``` lines around the content",
+    re.compile(r"^[ \t]*//", re.M): "start a comment with #, not //",
+    re.compile(r"^[ \w-]*:?\xa0", re.M): "replace no-break spaces with plain ones",
+}
 _HINTS = {
     "tab character": "indent with spaces, not tabs",
     "mapping values are not allowed": (
         "put text that holds `: ` in quotes, or line this key up with the others"
     ),
-    "cannot start any token": "indent with spaces, not tabs; quote text that starts with @ or `",
+    "cannot start any token": "quote text that starts with @, % or `",
     "unknown escape": "use 'single quotes' around text that holds a backslash",
     "expected key": "line this key up with the others, or quote the whole of the value",
     "expected '-'": "line this up with the other entries, or quote the whole of the value",
@@ -75,7 +82,7 @@ def parse(content: bytes | str, file: str) -> tuple[Node, list[Problem]]:
     try:
         return builder.document(), builder.problems
     except yaml.MarkedYAMLError as error:
-        raise SpecError([*builder.problems, _explain(error, file)]) from error
+        raise SpecError([*builder.problems, _explain(content, error, file)]) from error
     except (yaml.reader.ReaderError, UnicodeEncodeError) as error:
         raise SpecError([_explain_bytes(content, error, file)]) from error
 
@@ -120,14 +127,17 @@ def _joined(escape: re.Match[bytes]) -> bytes:
     return str(json.loads(b'"%s"' % escape[1])).encode() if escape[1] else escape[0]
 
 
-def _explain(error: yaml.MarkedYAMLError, file: str) -> Problem:
+def _explain(content: bytes | str, error: yaml.MarkedYAMLError, file: str) -> Problem:
     problem = error.problem or "it cannot be read"
     # These two are noticed only at a later line than the one that is wrong.
     noticed_late = "end of stream" in problem or "expected ':'" in problem
     mark = (error.context_mark if noticed_late else None) or error.problem_mark
-    hint = next((f": {hint}" for sign, hint in _HINTS.items() if sign in problem), "")
     line, column = (mark.line + 1, mark.column + 1) if mark else (1, 1)
-    return Problem(file, line, column, f"not valid YAML ({problem}){hint}")
+    text = content if isinstance(content, str) else content.decode("utf-8-sig", errors="replace")
+    nearby = "\n".join(text.split("\n")[max(line - 3, 0) : line])
+    hints = [hint for sight, hint in _SIGHTS.items() if sight.search(nearby)]
+    hints += [hint for sign, hint in _HINTS.items() if sign in problem]
+    return Problem(file, line, column, ": ".join([f"not valid YAML ({problem})", *hints[:1]]))
 
 
 def _explain_bytes(
