@@ -117,7 +117,9 @@ def prompt_bound(request: Request, model: str) -> int:
     """A true upper bound on a prompt's tokens: no tokenizer makes more than one of a byte."""
     if request.counted and request.counted.model == model:
         return request.counted.tokens + request.counted.added + _TEMPLATE_TOKENS
-    return request.size() + _TEMPLATE_TOKENS + (_TOOL_GUIDE_TOKENS if request.tools else 0)
+    # Some providers are held to a response format by being offered it as a tool.
+    guided = request.tools or request.response_schema
+    return request.size() + _TEMPLATE_TOKENS + (_TOOL_GUIDE_TOKENS if guided else 0)
 
 
 def worst_case(tariff: Tariff, prompt_tokens: int) -> Demand:

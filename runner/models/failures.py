@@ -17,6 +17,23 @@ _BAD_KEY = re.compile(
     r"api.?key.{0,20}(not valid|invalid)|missing.{0,30}(api.?key|credentials)", re.I
 )
 _LITELLM_PREFIX = re.compile(r"^(litellm\.\w+: |\w+Error: |\w+Exception - )+")
+_MESSAGE_IN_JSON = re.compile(r'"message": ?"((?:[^"\\]|\\.)+)"')
+
+
+def said(error: Exception) -> str:
+    """The provider's own words. They are not cut short here: half a key would escape redaction."""
+    text = _LITELLM_PREFIX.sub("", str(error).partition("Traceback")[0])
+    inner = _MESSAGE_IN_JSON.search(text)
+    return one_line(inner[1] if inner else text, 100_000)
+
+
+def unsupported(error: Exception, *, sent_schema: bool) -> ModelError:
+    # The rest is advice for those who call litellm themselves.
+    cause = said(error).partition(" To drop ")[0]
+    if sent_schema and "response_format" in cause:
+        return ModelError("schema", cause)
+    fix = "Correct the model's `params`, or name one that takes these."
+    return ModelError("lasting", f"{cause} {fix}")
 
 
 def classify(
@@ -24,30 +41,29 @@ def classify(
 ) -> ModelError:
     status = getattr(error, "status_code", None) or 500
     headers = getattr(error, "litellm_response_headers", None) or {}
-    # Never cut short here: half a key would escape redaction.
-    said = one_line(_LITELLM_PREFIX.sub("", str(error).partition("Traceback")[0]), 100_000)
+    words, causes = said(error), list(_causes(error))
     if overflow:
-        return ModelError("overflow", said)
-    if status == 402 or _NO_CREDIT.search(said):
+        return ModelError("overflow", words)
+    # OpenAI tells this from a rate limit by a code, which is in the body and not in the message.
+    if status == 402 or _NO_CREDIT.search(f"{error} {getattr(error, 'body', '')}"):
         return ModelError(
-            "lasting", f"the account behind {key_variable} has no credit left: {said}"
+            "lasting", f"the account behind {key_variable} has no credit left: {words}"
         )
-    if status in (401, 403) or _BAD_KEY.search(said):
+    if status in (401, 403) or _BAD_KEY.search(words):
         return ModelError(
-            "lasting", f"the key is missing or was refused, so check {key_variable}: {said}"
+            "lasting", f"the key is missing or was refused, so check {key_variable}: {words}"
         )
     if status in (400, 422) and sent_schema:
-        return ModelError("schema", said)
+        return ModelError("schema", words)
     if status < 500 and status not in (408, 409, 429):
-        return ModelError("lasting", f"the provider refused the request ({status}): {said}")
-    causes = list(_causes(error))
+        return ModelError("lasting", f"the provider refused the request ({status}): {words}")
     if any(isinstance(cause, ConnectionRefusedError | socket.gaierror) for cause in causes):
-        return ModelError("passing", f"the server cannot be reached, so check its address: {said}")
+        return ModelError("passing", f"the server cannot be reached, so check its address: {words}")
     # An error status means that nothing was made. Anything else may have cut off a billed reply.
     refused = any(type(cause).__name__.endswith("HTTPStatusError") for cause in causes)
     return ModelError(
         "passing",
-        f"{status}: {said}" if refused else said,
+        f"{status}: {words}" if refused else words,
         retry_after=_retry_after(headers.get("retry-after")),
         maybe_billed=not refused,
     )

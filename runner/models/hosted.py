@@ -1,7 +1,10 @@
 """Every model that litellm reaches. This is the one module that imports it."""
 
+import logging
 import os
+import warnings
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 # Without these, importing litellm downloads a price list and tokenizers, and reads a `.env`.
@@ -21,6 +24,9 @@ from runner.spec.model import ModelSpec
 from runner.spec.problems import Refusal
 
 litellm.suppress_debug_info = True
+# What litellm logs is not redacted, and its remarks on its own types would tear the live view.
+logging.getLogger("LiteLLM").disabled = "LITELLM_LOG" not in os.environ
+warnings.filterwarnings("ignore", category=UserWarning, module=r"pydantic\b")
 
 _UNKNOWN_WINDOW = 32_000
 _OLLAMA = ("ollama", "ollama_chat")
@@ -29,6 +35,8 @@ _OLLAMA = ("ollama", "ollama_chat")
 class HostedModel:
     def __init__(self, spec: ModelSpec) -> None:
         self.spec = spec
+        # Calls download things too, and the environment may have been replaced since the import.
+        os.environ.setdefault("LITELLM_OFFLINE_MODE", "true")
         try:
             bare_name, self.provider, *_ = litellm.get_llm_provider(spec.name)
         except openai.OpenAIError as error:
@@ -45,12 +53,26 @@ class HostedModel:
             limit=self.listing.get("max_output_tokens"),
         )
         # Anthropic refuses a reply limit that is not above the room given to thinking.
-        thinking = spec.params.get("thinking")
+        thinking = self._thinking(bare_name)
         if isinstance(thinking, dict) and isinstance(room := thinking.get("budget_tokens"), int):
             shortest = room + self.profile.shortest_reply
             longest = spec.max_output_tokens or room + self.profile.longest_reply
             self.profile = replace(self.profile, shortest_reply=shortest, longest_reply=longest)
         self.key_variable = spec.api_key_env or keys.variables_for(f"{self.provider}/")[0]
+
+    def _thinking(self, bare_name: str) -> Any:
+        effort = self.spec.params.get("reasoning_effort")
+        if not effort or "claude" not in bare_name:
+            return self.spec.params.get("thinking")
+        try:
+            sent = litellm.get_optional_params(
+                bare_name, custom_llm_provider=self.provider, reasoning_effort=effort
+            )
+        except openai.OpenAIError as error:
+            raise Refusal(
+                f"correct `params` of {self.spec.name}: {failures.said(error)}"
+            ) from error
+        return sent.get("thinking")
 
     def prepare(self, watcher: Watcher) -> None:
         pass
@@ -61,6 +83,8 @@ class HostedModel:
             if attempt.stream:
                 return self._stream(arguments, attempt)
             response = litellm.completion(**arguments)
+        except litellm.UnsupportedParamsError as error:  # type: ignore[attr-defined]
+            raise failures.unsupported(error, sent_schema="response_format" in arguments) from error
         except openai.OpenAIError as error:
             raise failures.classify(
                 error,
@@ -76,7 +100,7 @@ class HostedModel:
         )
         chunks = []
         for chunk in stream:
-            chunks.append(chunk)
+            chunks.append(wire.with_call_ids(chunk))
             if not attempt.on_text((chunk.choices and chunk.choices[0].delta.content) or ""):
                 break
         # litellm makes up an ending and a usage when the provider sent none.
@@ -119,7 +143,10 @@ class HostedModel:
         if spec.api_base and self.provider == "openai":
             # The client insists on a key, but can be told not to send it.
             return {**found, "api_key": "none", "extra_headers": {"Authorization": openai.Omit()}}
-        if spec.api_base and (spec.api_key_env or self.provider == "anthropic"):
+        if spec.api_base and self.provider == "anthropic":
+            return {**found, "api_key": "none", "client": _keyless_client()}
+        if spec.api_base and spec.api_key_env:
+            # Given nothing, litellm would send the provider's usual key.
             return {**found, "api_key": "none"}
         if spec.api_key_env or (self.provider in ("openai", "anthropic") and not self._has_token()):
             raise ModelError("lasting", f"it needs a key: set {self.key_variable}")
@@ -127,3 +154,11 @@ class HostedModel:
 
     def _has_token(self) -> bool:
         return bool(litellm.validate_environment(self.spec.name)["keys_in_environment"])
+
+
+@cache
+def _keyless_client() -> Any:
+    """litellm insists on a key for Anthropic's format, so it is taken out on the way."""
+    handler: Any = type(litellm.module_level_client)()
+    handler.client.event_hooks["request"].append(lambda sent: sent.headers.pop("x-api-key", None))
+    return handler

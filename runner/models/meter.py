@@ -2,7 +2,6 @@
 
 import math
 import re
-import threading
 from dataclasses import dataclass
 
 import msgspec
@@ -16,12 +15,13 @@ from runner.core.events import CallFailed, CallFinished, CallStarted, Noticed
 from runner.core.messages import Reply, Request, Role, Usage
 from runner.core.ports import OverBudget, Recorder, RunError
 from runner.models.background import Background
+from runner.models.feed import Feed
 from runner.models.protocol import Attempt, ModelError
 from runner.models.registry import Models
 from runner.spec import units
 from runner.spec.model import ModelSpec, Spec
 
-_BACKOFF = tenacity.wait_exponential_jitter(initial=0.5, max=60, jitter=0.25)
+_BACKOFF = tenacity.wait_exponential(multiplier=0.5, max=60) + tenacity.wait_random(0, 0.25)
 _LONGEST_RETRY_AFTER = 900
 
 
@@ -68,6 +68,8 @@ class Meter:
             said = self._shown(error)
             if error.kind == "overflow":
                 raise TooLong(said) from error
+            if error.retry_after and error.retry_after > _LONGEST_RETRY_AFTER:
+                said += f" (it asks for a wait of {units.show_seconds(error.retry_after)})"
             raise RunError(
                 "model", f"The {call.role}'s model, {call.model.name}: {said}"
             ) from error
@@ -132,25 +134,22 @@ class Meter:
     def _complete(
         self, call: Call, request: Request, max_tokens: int
     ) -> tuple[Reply, Usage | None]:
-        watcher, over = self.recorder.watcher, threading.Event()
-
-        def on_text(piece: str) -> bool:
-            if not over.is_set():
-                watcher.on_text(piece)
-            return not over.is_set()
-
+        watcher = self.recorder.watcher
+        feed = Feed(watcher.on_text, self.recorder.redact)
         position = self.recorder.state.replies[call.role, call.model.name]
         timeout = call.model.timeout
         attempt = Attempt(
-            request, call.role, max_tokens, timeout, position, watcher.streams, on_text
+            request, call.role, max_tokens, timeout, position, watcher.streams, feed.add
         )
         try:
-            return self.background.call(lambda: self.models[call.model].complete(attempt), timeout)
+            made = self.background.call(lambda: self.models[call.model].complete(attempt), timeout)
         except TimeoutError:
             waited = f"there was no whole reply within {units.show_seconds(timeout)}"
             raise ModelError("passing", waited, maybe_billed=True) from None
         finally:
-            over.set()
+            feed.close()
+        feed.flush()
+        return made
 
     def _wait_to_retry(self, seconds: float) -> None:
         self.recorder.watcher.on_activity(f"trying again in {units.show_seconds(seconds)}")

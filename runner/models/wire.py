@@ -1,7 +1,8 @@
 """Between looprun's messages and the chat format that litellm speaks."""
 
+import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import msgspec
@@ -12,25 +13,36 @@ from runner.models.protocol import ModelError
 _NATIVE_FIELDS = ("thinking_blocks", "reasoning_content", "reasoning_items")
 
 
-def messages(history: Iterable[Message], model: str) -> list[dict[str, Any]]:
-    return [_message(message, model) for message in history]
+def messages(history: Sequence[Message], model: str) -> list[dict[str, Any]]:
+    # A provider takes back its own ids, which may hold a signature, but not always another's.
+    ids = {
+        call.id: call.id if message.author == model else _portable(call.id)
+        for message in history
+        for call in message.calls
+    }
+    return [_message(message, model, ids) for message in history]
 
 
-def _message(message: Message, model: str) -> dict[str, Any]:
+def _portable(call_id: str) -> str:
+    """Nine letters or digits, which is the narrowest of the providers' rules."""
+    return hashlib.sha256(call_id.encode()).hexdigest()[:9]
+
+
+def _message(message: Message, model: str, ids: dict[str, str]) -> dict[str, Any]:
     sent: dict[str, Any] = {"role": message.role, "content": message.text}
     if message.role == "tool":
-        sent["tool_call_id"] = message.answers
+        sent["tool_call_id"] = ids[message.answers]
     if message.calls:
         sent["content"] = message.text if message.text.strip() else None
-        sent["tool_calls"] = [_call(call) for call in message.calls]
+        sent["tool_calls"] = [_call(call, ids[call.id]) for call in message.calls]
     return sent | (message.native if message.author == model else {})
 
 
-def _call(call: ToolCall) -> dict[str, Any]:
+def _call(call: ToolCall, call_id: str) -> dict[str, Any]:
     # A provider refuses a history that holds a broken call, even one that its own model made.
     name = re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64] or "unnamed"
     arguments = call.arguments if call.parsed() else "{}"
-    return {"id": call.id, "type": "function", "function": {"name": name, "arguments": arguments}}
+    return {"id": call_id, "type": "function", "function": {"name": name, "arguments": arguments}}
 
 
 def tools(offers: Iterable[ToolOffer]) -> list[dict[str, Any]]:
@@ -40,6 +52,15 @@ def tools(offers: Iterable[ToolOffer]) -> list[dict[str, Any]]:
 def response_format(schema: dict[str, Any]) -> dict[str, Any]:
     # Strict mode accepts only a subset of JSON Schema. The check enforces the whole of it.
     return {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}}
+
+
+def with_call_ids(chunk: Any) -> Any:
+    """litellm drops a streamed call that has no id. The meter replaces this stand-in."""
+    for choice in chunk.choices:
+        for call in choice.delta.tool_calls or ():
+            if not call.id and call.function and call.function.name:
+                call.id = "no id"
+    return chunk
 
 
 def reply(response: Any) -> Reply:
