@@ -12,21 +12,26 @@ from runner.models.protocol import ModelError
 
 def download(repository: str, patterns: list[str], watcher: Watcher) -> str:
     """The folder that holds the repository's top-level files that match `patterns`."""
+    furthest = 0
 
     class Progress(tqdm):
         def __init__(self, *args: Any, **options: Any) -> None:
             super().__init__(*args, **{**options, "file": io.StringIO(), "disable": False})  # type: ignore[no-untyped-call]
 
         def display(self, *_: Any, **__: Any) -> None:
-            if self.unit == "B" and self.total:
-                watcher.on_download(repository, int(self.n), int(self.total))
+            # One bar counts bytes received and another bytes written: follow whichever leads.
+            nonlocal furthest
+            if self.unit == "B" and self.total and self.n >= furthest:
+                furthest = int(self.n)
+                watcher.on_download(repository, furthest, int(self.total))
 
+    watcher.on_activity(f"looking up {repository}")
     huggingface_hub.logging.set_verbosity_error()
     try:
         return huggingface_hub.snapshot_download(
             repository, allow_patterns=patterns, ignore_patterns=["*/*"], tqdm_class=Progress
         )
     except (OSError, ValueError) as error:
-        cause = str(error).splitlines()[0]
+        cause = str(error).strip().partition("\n")[0].removeprefix("Got: ")
         fix = "check its name and the connection, or name a folder that holds the model"
         raise ModelError("lasting", f"it cannot be downloaded ({cause}): {fix}") from error

@@ -1,6 +1,7 @@
 """Tool calls for a model that was not trained on any: each reply is JSON, held to a grammar."""
 
 import json
+import re
 from typing import Any
 
 from runner import prompts
@@ -22,8 +23,11 @@ def as_plain_chat(request: Request) -> Request:
 def read(text: str) -> Message:
     reply = ToolCall("", "", text).parsed() or {}
     if "tool" in reply:
-        call = ToolCall("", reply["tool"], json.dumps(reply["args"]))
+        call = ToolCall("", reply["tool"], json.dumps(reply["args"], ensure_ascii=False))
         return Message("assistant", calls=(call,))
+    # A call that met the token limit is still a call. As a reply it would end the step.
+    if begun := re.match(r'\{"tool": "([^"]+)"(?:, "args": )?', text):
+        return Message("assistant", calls=(ToolCall("", begun[1], text[begun.end() :]),))
     return Message("assistant", reply.get("reply", text))
 
 
@@ -40,5 +44,6 @@ def _object(**properties: Any) -> dict[str, Any]:
 def _as_text(message: Message) -> Message:
     if message.role == "tool":
         return Message("user", f"Result:\n{message.text}")
-    lines = [json.dumps({"tool": call.name, "args": call.parsed()}) for call in message.calls]
+    calls = [{"tool": call.name, "args": call.parsed() or {}} for call in message.calls]
+    lines = [json.dumps(call, ensure_ascii=False) for call in calls]
     return Message(message.role, "\n".join(lines) or message.text)

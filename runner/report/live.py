@@ -3,22 +3,25 @@
 import math
 import time
 from collections.abc import Callable
+from typing import IO, cast
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.spinner import Spinner
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from runner.core import events as ev
 from runner.core.state import State
+from runner.core.text import one_line
 from runner.report.plain import PlainView
 from runner.report.safe import printable
 from runner.spec import units
 from runner.spec.model import Spec
 
 _STREAMED_LINES = 6
+_NARROWEST = 20
 
 
 class LiveView(PlainView):
@@ -28,8 +31,10 @@ class LiveView(PlainView):
 
     def __init__(self) -> None:
         super().__init__()
-        self._console = Console(stderr=True, highlight=False)
-        self._spinner = Spinner("dots")
+        self._console = Console(file=cast(IO[str], self._out), highlight=False)
+        self._spinner = Spinner(
+            "line" if self._console.options.ascii_only else "dots", style="cyan"
+        )
         self._spec: Spec | None = None
         self._place = self._spend = self._streamed = ""
         self._activity = "starting"
@@ -41,7 +46,11 @@ class LiveView(PlainView):
         )
 
     def line(self, text: str, style: str = "") -> None:
-        self._console.print(Text(printable(text), style), soft_wrap=True)
+        text = printable(text)
+        indent = len(text) - len(text.lstrip(" "))
+        # A line at the margin is left to the terminal to wrap, so that its paths can be copied.
+        rows = self._indented(text[indent:], indent, style) if indent else [Text(text, style)]
+        self._console.print(Text("\n").join(rows), soft_wrap=True)
 
     def close(self) -> None:
         self._live.stop()
@@ -49,6 +58,8 @@ class LiveView(PlainView):
     def on_spec(self, spec: Spec, run: str) -> None:
         super().on_spec(spec, run)
         self._live.start()
+        # A process that is killed or suspended could not bring a hidden cursor back.
+        self._console.show_cursor(True)
 
     def on_limits(self, spec: Spec, state: State) -> None:
         super().on_limits(spec, state)
@@ -56,15 +67,18 @@ class LiveView(PlainView):
         self._take_stock(spec, state)
 
     def on_record(self, record: ev.Record, state: State) -> None:
+        if self._spec:
+            self._take_stock(self._spec, state)
         match record.event:
+            case ev.StepStarted():
+                self.on_activity("starting the step")
             case ev.CallStarted(role=role):
                 self.on_activity(f"the {role} is working")
             case ev.ToolStarted(tool=tool):
                 self.on_activity(f"running {tool}")
             case ev.CallFinished() | ev.CallFailed():
                 self._streamed = ""
-        if self._spec:
-            self._take_stock(self._spec, state)
+                self._live.refresh()
         super().on_record(record, state)
 
     def on_activity(self, text: str) -> None:
@@ -75,14 +89,14 @@ class LiveView(PlainView):
         self._streamed = (self._streamed + text)[-2_000:]
 
     def on_download(self, name: str, done: int, total: int) -> None:
-        self._activity = f"downloading {name}: {done / 1e9:.2f} of {total / 1e9:.2f} GB"
+        self._activity = f"downloading {name}"
         self._download = (done, total)
 
     def _take_stock(self, spec: Spec, state: State) -> None:
         spent, goal = state.ledger.settled, state.active
         account = min(state.accounts(spec), key=lambda each: each.budget.steps - each.ledger.steps)
         steps = _against(account.ledger.steps, account.budget.steps, units.show_count)
-        self._place = f"{goal.name} · step {steps}" if goal else ""
+        self._place = f"{goal.name} · steps {steps}" if goal else ""
         self._progress = goal.round.progress if goal and goal.round else 0.0
         tokens = _against(spent.tokens, spec.budget.tokens, units.show_count)
         usd = (
@@ -94,27 +108,35 @@ class LiveView(PlainView):
         self._clock_zero = time.monotonic() - state.ledger.seconds
 
     def _panel(self) -> RenderableType:
-        self._spinner.update(text=Text(printable(self._activity), no_wrap=True))
+        self._spinner.update(text=Text(printable(one_line(self._activity, self._room(3)))))
         rows: list[RenderableType] = [*self._streamed_rows(), Text(), self._spinner]
         if download := self._download:
-            rows.append(ProgressBar(total=download[1], completed=download[0], width=50))
+            done, total = download
+            rows.append(_gauge(done / total, f"of {total / 1e9:.2f} GB"))
         if self._spec and self._place:
             elapsed = int(time.monotonic() - self._clock_zero)
             clock = _against(elapsed, self._spec.budget.time, units.show_seconds)
-            status = Table.grid(padding=(0, 1))
-            status.add_row(
-                Text(printable(self._place), "bold"),
-                ProgressBar(total=1, completed=self._progress, width=12),
-                Text(f"{self._progress:.0%} · {self._spend} · {clock}", "dim"),
-            )
-            rows.append(status)
+            rows.append(_gauge(self._progress, f"· {printable(self._place)}"))
+            rows += self._indented(f"{self._spend} · {clock}", 2, "dim")
         return Group(*rows)
 
     def _streamed_rows(self) -> list[Text]:
-        if not (streamed := printable(self._streamed).strip()):
-            return []
-        lines = Text(streamed, "italic dim").wrap(self._console, max(self._console.width - 4, 10))
-        return [Text("    ") + line for line in list(lines)[-_STREAMED_LINES:]]
+        streamed = printable(self._streamed).strip()
+        return self._indented(streamed, 4, "italic dim")[-_STREAMED_LINES:] if streamed else []
+
+    def _indented(self, text: str, indent: int, style: str) -> list[Text]:
+        lines = Text(text, style).wrap(self._console, self._room(indent))
+        return [Text(" " * indent) + line for line in lines]
+
+    def _room(self, indent: int) -> int:
+        return max(self._console.width - indent, _NARROWEST)
+
+
+def _gauge(share: float, label: str) -> Table:
+    row = Table.grid(Column(width=1), Column(width=_NARROWEST), padding=(0, 1))
+    bar = ProgressBar(1, share, complete_style="cyan", finished_style="green")
+    row.add_row("", bar, Text(f"{share:.0%} {label}", no_wrap=True, overflow="ellipsis"))
+    return row
 
 
 def _against(spent: float, cap: float, show: Callable[[float], str]) -> str:

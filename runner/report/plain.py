@@ -1,5 +1,7 @@
 """A run as plain lines on standard error, for logs and pipes."""
 
+import errno
+import io
 import os
 import sys
 
@@ -11,16 +13,38 @@ from runner.report.safe import printable
 from runner.spec.model import Spec
 
 
+class StandardError(io.TextIOBase):
+    """A run does not fail because its reader has gone, as `| head` and a closed terminal do."""
+
+    def __init__(self) -> None:
+        self._stream = sys.stderr
+
+    @property
+    def encoding(self) -> str:  # type: ignore[override]
+        return self._stream.encoding
+
+    def isatty(self) -> bool:
+        return self._stream.isatty()
+
+    def write(self, text: str) -> int:
+        try:
+            self._stream.write(text)
+            self._stream.flush()
+        except OSError as error:
+            if error.errno not in (errno.EPIPE, errno.EIO):
+                raise
+            with open(os.devnull, "w") as nowhere:
+                os.dup2(nowhere.fileno(), self._stream.fileno())
+        return len(text)
+
+
 class PlainView(Watcher):
     def __init__(self) -> None:
-        self._tenths_downloaded = -1
+        self._out = StandardError()
+        self._tenths_downloaded: dict[str, int] = {}
 
     def line(self, text: str, style: str = "") -> None:
-        try:
-            print(printable(text), file=sys.stderr, flush=True)
-        except BrokenPipeError:
-            # A run does not end because its reader has, as `| head` does.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+        self._out.write(f"{printable(text)}\n")
 
     def close(self) -> None:
         pass
@@ -38,6 +62,7 @@ class PlainView(Watcher):
 
     def on_download(self, name: str, done: int, total: int) -> None:
         # The total grows as files are found, and the small ones come first.
-        if total > 10**7 and (tenths := done * 10 // total) > self._tenths_downloaded:
-            self._tenths_downloaded = tenths
+        tenths = done * 10 // total
+        if total > 10**8 and tenths > self._tenths_downloaded.get(name, -1):
+            self._tenths_downloaded[name] = tenths
             self.line(f"    downloading {name}: {tenths * 10}% of {total / 1e9:.1f} GB")
