@@ -16,6 +16,13 @@ from runner.spec.model import Command
 _SECONDS = 30
 
 
+class _NoRedirects(urllib.request.HTTPRedirectHandler):
+    """urllib would follow one as a GET with no body, and the lost summary would look delivered."""
+
+    def redirect_request(self, *_: object, **__: object) -> None:
+        return None
+
+
 def notify(runtime: Runtime, event: HandedOff) -> None:
     """A failure is recorded, and nothing more: the handoff stands whether anyone heard or not."""
     rules = runtime.spec.handoff
@@ -24,7 +31,7 @@ def notify(runtime: Runtime, event: HandedOff) -> None:
     )
     result, handoff = result_of(runtime.state), handoff_of(runtime.state, event)
     text, error = summary(result, handoff), ""
-    if target and target.url:
+    if target and target.url is not None:
         facts = {"run": result.run, "status": result.status, "reason": event.reason}
         error = _post(target.url, msgspec.json.encode({"text": text, **facts, "handoff": handoff}))
     elif target and target.shell:
@@ -36,7 +43,10 @@ def _post(url: str, body: bytes) -> str:
     # A webhook's address is a secret, so no message here repeats it.
     headers = {"Content-Type": "application/json", "User-Agent": "looprun"}
     try:
-        with urllib.request.urlopen(urllib.request.Request(url, body, headers), timeout=_SECONDS):
+        request = urllib.request.Request(url, body, headers)
+        if request.type not in ("http", "https"):
+            return "the webhook's address must start with http:// or https://"
+        with urllib.request.build_opener(_NoRedirects).open(request, timeout=_SECONDS):
             return ""
     except urllib.error.HTTPError as error:
         return f"the webhook answered {error.code}"
@@ -47,7 +57,10 @@ def _post(url: str, body: bytes) -> str:
 
 
 def _pipe(runtime: Runtime, command: Command, text: str) -> str:
-    processes = runtime.workspace.processes
-    with processes.run(command, timeout=_SECONDS, poll=lambda: None, stdin=text + "\n") as finished:
-        said = one_line(runtime.recorder.redact(finished.text()), 300)
-        return "" if finished.ok else f"the command {finished.ending}. {said}".strip()
+    run = runtime.workspace.processes.run
+    try:
+        with run(command, timeout=_SECONDS, poll=lambda: None, stdin=text + "\n") as finished:
+            said = one_line(runtime.recorder.redact(finished.text()), 300)
+            return "" if finished.ok else f"the command {finished.ending}. {said}".strip()
+    except OSError as error:
+        return f"the command could not be started ({error})"

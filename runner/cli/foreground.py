@@ -37,7 +37,7 @@ def drive(journal: Journal, first: Callable[[Launcher], Result], as_json: bool) 
         try:
             reply = prompt.ask(journal, result)
         except prompt.AnsweredElsewhere:
-            complain("\nThis was answered elsewhere, and the run goes on there.")
+            complain("\nThis was answered elsewhere. Waiting for the run to halt there.")
             for _ in remote.follow(journal, result.run):
                 pass
             result = _shown(journal.result(result.run))

@@ -2,6 +2,7 @@
 
 import os
 import select
+import signal
 import sys
 import termios
 from typing import Any
@@ -39,6 +40,7 @@ def ask(journal: Journal, result: Result) -> dict[str, Any] | None:
     """The answer and its text, or None to leave the run waiting."""
     # What was typed before the question was asked is no answer to it.
     termios.tcflush(sys.stdin, termios.TCIFLUSH)
+    on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         while True:
             line = _read("\napprove, revise TEXT, reject, or later? ", journal, result)
@@ -54,6 +56,8 @@ def ask(journal: Journal, result: Result) -> dict[str, Any] | None:
     except (EOFError, KeyboardInterrupt):
         complain("\nNothing was approved. The run is saved, and goes on waiting.")
         return None
+    finally:
+        signal.signal(signal.SIGTERM, on_terminate)
 
 
 def _read(question: str, journal: Journal, result: Result) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from runner.control.launch import Launcher
 from runner.core.events import Record, RunEnded, Steered
 from runner.core.result import Result, result_of
+from runner.journal.redaction import Redactor
 from runner.journal.store import Busy, Journal
 from runner.spec.problems import Refusal
 from runner.workspace.reaper import Reaper
@@ -18,7 +19,7 @@ _FOLLOW_SECONDS = 0.1
 
 def steer(journal: Journal, run: str, text: str) -> None:
     _require_unfinished(journal, run)
-    journal.post(run, Steered(text))
+    journal.post(run, Redactor().event(Steered(text)))
 
 
 def cancel(journal: Journal, run: str) -> Result:
@@ -59,7 +60,10 @@ def prune(journal: Journal, older_than: float, *, unfinished: bool, dry_run: boo
     ]
     if removable and not dry_run:
         for run in removable:
-            journal.delete(run)
+            with journal.own(run):
+                # After this nothing could find the commands that a crash left running.
+                Reaper(journal.folder(run)).end_all()
+                journal.delete(run)
         journal.compact()
     return removable
 

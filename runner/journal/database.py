@@ -59,7 +59,12 @@ class Database:
 
     def _migrate(self) -> None:
         # A change of journal mode does not wait for other connections, as writes do.
-        with FileLock(self.path.with_suffix(".lock")):
+        lock = FileLock(self.path.with_suffix(".lock"))
+        try:
+            held = lock.acquire()
+        except OSError as error:
+            raise self._unusable(error) from error
+        with held:
             self.query("PRAGMA journal_mode = WAL")
             with self.transaction():
                 for migration in MIGRATIONS[self._version() :]:
@@ -74,7 +79,11 @@ class Database:
         except sqlite3.DatabaseError as error:
             if type(error) not in (sqlite3.OperationalError, sqlite3.DatabaseError):
                 raise  # A fault in looprun, not in the storage.
-            raise JournalError(
-                f"the journal {self.path} cannot be used ({error}): make room if its disk is full, "
-                "and check that the file is a looprun journal that you may write to"
-            ) from error
+            raise self._unusable(error) from error
+
+    def _unusable(self, error: Exception) -> JournalError:
+        return JournalError(
+            f"the journal {self.path} cannot be used ({error}): make room if its disk is full, "
+            "and check that the file is a looprun journal that you may write to. "
+            "A run that this cut short can then go on, with `looprun resume RUN`."
+        )

@@ -8,6 +8,7 @@ from runner.core.events import Event, Record, RunEnded, RunStarted, StepStarted
 from runner.core.ports import Stopped, Watcher
 from runner.core.result import result_of
 from runner.core.state import State
+from runner.journal.database import JournalError
 from runner.journal.redaction import Redactor
 from runner.journal.store import Journal
 
@@ -32,8 +33,11 @@ class JournalRecorder:
         self._redactor = redactor
         self._interrupt = interrupt
         self._recorded_at = self._mail_read_at = time.monotonic()
+        self._failure: JournalError | None = None
 
     def record(self, event: Event, mail: int | None = None) -> None:
+        if self._failure:
+            raise self._failure
         state, now = self.state, time.monotonic()
         step = state.step.number if state.step else None
         active = state.active.name if state.active else None
@@ -48,7 +52,12 @@ class JournalRecorder:
         was_running = state.status == "running"
         fold.apply(state, record)
         listed = None if was_running and state.status == "running" else result_of(state)
-        self.journal.append(state.run, record, listed, mail)
+        try:
+            self.journal.append(state.run, record, listed, mail)
+        except JournalError as error:
+            # The state now holds an event that the journal lacks, so nothing may follow from it.
+            self._failure = error
+            raise
         self._recorded_at = now
         self.watcher.on_record(record, state)
 

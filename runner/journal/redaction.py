@@ -1,5 +1,6 @@
 """Keeps model keys out of everything that is stored, and so out of every prompt and report."""
 
+import os
 import re
 from collections.abc import Iterable
 from typing import Any, TypeVar
@@ -7,6 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from runner.core.events import Event
+from runner.spec.keys import without_keys
 
 _Event = TypeVar("_Event", bound=Event)
 
@@ -16,6 +18,9 @@ _SHORTEST_KEY = 8
 
 class Redactor:
     def __init__(self, keys: Iterable[str] = ()) -> None:
+        """Blanks out `keys`, and whichever well-known model keys the environment holds."""
+        well_known = os.environ.keys() - without_keys(os.environ, ()).keys()
+        keys = [*keys, *(os.environ[name] for name in well_known)]
         real = {key.strip() for key in keys if len(key.strip()) >= _SHORTEST_KEY}
         patterns = map(re.escape, sorted(real, key=len, reverse=True))
         # A lone surrogate, which JSON and file names can both yield, cannot be stored as UTF-8.

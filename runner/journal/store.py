@@ -72,6 +72,11 @@ class Journal:
                 f"run {run} is being run by another process: watch it with "
                 f"`looprun trace {run} --follow`, or end it with `looprun cancel {run}`"
             ) from None
+        except OSError as error:
+            raise JournalError(
+                f"run {run} cannot be locked in {self.home} ({error.strerror}): "
+                "make room if its disk is full, and check that you may write there"
+            ) from error
         try:
             yield
         finally:
@@ -112,11 +117,11 @@ class Journal:
         return self.home / "runs" / run
 
     def delete(self, run: str) -> None:
-        with self.own(run, patience=0):
-            self._query("DELETE FROM runs WHERE id = ?", run)
-            if self.folder(run).exists():
-                shutil.rmtree(self.folder(run))
-            self._lock_path(run).unlink(missing_ok=True)
+        """Only for the run's owner."""
+        self._query("DELETE FROM runs WHERE id = ?", run)
+        if self.folder(run).exists():
+            shutil.rmtree(self.folder(run))
+        self._lock_path(run).unlink(missing_ok=True)
 
     def compact(self) -> None:
         """Drop the blobs that no run uses, and give the room back."""

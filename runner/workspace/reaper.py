@@ -22,6 +22,7 @@ class Reaper:
         self.marker = {_MARKER: hashlib.sha256(os.fsencode(scratch)).hexdigest()[:24]}
         self._list = scratch / "process-groups"
         self._own: set[int] = set()
+        self._has_looked = False
 
     def adopt(self, leader: int) -> None:
         self._own.add(leader)
@@ -34,9 +35,12 @@ class Reaper:
             os.killpg(leader, signal.SIGKILL)
 
     def end_all(self) -> None:
-        if not self._list.exists():
+        listed = self._list.read_text() if self._list.exists() else ""
+        # Always look once: a crash can come between starting a command and listing it.
+        if self._has_looked and not listed and not self._own:
             return
-        entries = (line.split() for line in self._list.read_text().splitlines())
+        self._has_looked = True
+        entries = (line.split() for line in listed.splitlines())
         groups = {int(entry[0]): float(entry[1]) for entry in entries if len(entry) == 2}
         # Until none is left, because one may start another while it is being ended.
         while found := [p for p in psutil.process_iter() if self._is_ours(p, groups)]:
@@ -44,7 +48,7 @@ class Reaper:
                 with suppress(psutil.NoSuchProcess):
                     process.kill()
             time.sleep(0.005)
-        self._list.unlink()
+        self._list.unlink(missing_ok=True)
         self._own.clear()
 
     def _is_ours(self, process: psutil.Process, groups: dict[int, float]) -> bool:
