@@ -6,7 +6,7 @@ import math
 import shutil
 from unittest import mock
 
-from hypothesis import event, given, settings
+from hypothesis import event, example, given, settings
 from hypothesis import strategies as st
 
 from runner import loop
@@ -16,7 +16,7 @@ from support.project import call, write
 FLAGS = "abc"
 MOST_STEPS = 8
 # The maker sets three flags, and each check reads one. So its moves are sequences of verdicts.
-flags = st.sampled_from(["abc", "ab", "a", "bc", "ac", "b", "c", ""])
+flags = st.sampled_from(["a", "bc", "ab", "ac", "b", "c", ""])
 move = flags | st.just("abc") | st.sampled_from(["talk", "give_up", "repeat"])
 moves = st.lists(move, min_size=3, max_size=MOST_STEPS)
 budgets = st.fixed_dictionaries(
@@ -95,8 +95,11 @@ def assert_every_call_fitted(events, budget):
 
 
 @settings(max_examples=50)
+# Rare by chance: the last sub-goal passes by breaking the first, and money runs out first.
+@example(plan=["a", "bc"], moves=["a", "bc", "abc"], judgements=[], budget={"steps": 8}, handoff=[])
+@example(plan=["abc"], moves=["a"], judgements=[], budget={"steps": 8, "usd": 0.008}, handoff=[])
 @given(
-    plan=st.sampled_from([["abc"], ["a", "bc"], ["a", "b", "c"]]),
+    plan=st.sampled_from([["a", "bc"], ["a", "b", "c"], ["abc"]]),
     moves=moves,
     judgements=st.lists(st.booleans(), max_size=4),
     budget=budgets,
