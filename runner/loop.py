@@ -8,33 +8,56 @@ a run that is resumed, hours later or after a crash, is this same loop on the sa
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from msgspec.structs import replace
+
 from runner.checks import programs
 from runner.checks.verify import verify
-from runner.core.actions import Action, AskMaker, Halt, Notify, Observe, Task, UseTool, Verify
+from runner.commit.deliver import deliver, survey
+from runner.core.actions import (
+    Action,
+    AskMaker,
+    Deliver,
+    Halt,
+    Notify,
+    Observe,
+    PutBack,
+    Task,
+    UseTool,
+    Verify,
+)
 from runner.core.decide import decide
-from runner.core.events import CapReached
+from runner.core.events import CapReached, Undone, WorkspaceReady
 from runner.core.ports import OverBudget, Recorder, RunError, Stopped
 from runner.makers import output, turns
 from runner.notify import notify
 from runner.runtime import Runtime
 from runner.spec.model import SubGoal
+from runner.workspace.opening import open_workspace
+from runner.workspace.snapshots import files_in
 
 
 def loop(runtime: Runtime) -> None:
     """Go on until the run ends or waits for a person."""
     recorder = runtime.recorder
+    recorder.take_mail()
     if recorder.state.status == "running":
         with recording_trouble(recorder):
             prepare(runtime)
+            programs.require_installed(runtime)
     while not isinstance(action := decide(runtime.spec, recorder.state), Halt):
         with recording_trouble(recorder):
             perform(runtime, action)
             recorder.take_mail()
+        if recorder.state.status != "running" and recorder.state.files.unsaved:
+            settle(runtime)  # So that what changes during the pause is known to be the user's.
 
 
-def prepare(runtime: Runtime) -> None:
-    runtime.recorder.take_mail()
-    programs.require_installed(runtime)
+def prepare(runtime: Runtime, *, to_deliver: bool = True) -> None:
+    """Open the workspace, and find out before any model is paid whether work can be delivered."""
+    if not runtime.state.files.ready or not runtime.workspace.root.is_dir():
+        open_workspace(runtime.guard, runtime.deadline)
+    if not runtime.state.files.ready:
+        runtime.recorder.record(WorkspaceReady(survey(runtime) if to_deliver else {}))
 
 
 def perform(runtime: Runtime, action: Action) -> None:
@@ -53,7 +76,12 @@ def perform(runtime: Runtime, action: Action) -> None:
         # Verify: only the checks can say that the work is done.
         case Verify(subgoal, purpose):
             verify(runtime, subgoal, purpose)
-        # Decide: pass, reopen, hand off or end. A decision is an event, and recording it is all.
+        # Decide: undo, deliver or tell someone. Any other decision is an event, simply recorded.
+        case PutBack(why, to):
+            runtime.guard.roll_back(to)
+            runtime.recorder.record(Undone(why))
+        case Deliver(key, commit):
+            deliver(runtime, key, commit)
         case Notify(handoff):
             notify(runtime, handoff)
         case event:
@@ -61,10 +89,21 @@ def perform(runtime: Runtime, action: Action) -> None:
 
 
 def observe(runtime: Runtime, subgoal: SubGoal) -> None:
-    assert runtime.state.step
-    # Nothing of the maker's may still be running while its work is checked.
-    runtime.workspace.processes.reaper.end_all()
-    runtime.recorder.record(output.deliver(runtime, subgoal, runtime.state.step))
+    step, goal = runtime.state.step, runtime.state.goals[subgoal.name]
+    assert step
+    observed = output.write(runtime, subgoal, step)
+    settle(runtime)
+    changed, worked = (
+        files_in(runtime.guard.changes(since)) for since in (step.before, goal.start)
+    )
+    runtime.recorder.record(replace(observed, changed=tuple(changed), worked=bool(worked)))
+
+
+def settle(runtime: Runtime) -> None:
+    """End what the maker left running, take a snapshot, and put back what it may not change."""
+    runtime.workspace.processes.end_all()
+    runtime.guard.note("maker")
+    runtime.guard.put_back_protected("tamper")
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from runner.core.ports import Recorder
 from runner.core.state import State
 from runner.models.meter import Meter
 from runner.spec.model import Spec
+from runner.workspace.guard import Guard
 from runner.workspace.workspace import Workspace
 
 
@@ -15,6 +16,7 @@ class Runtime:
     spec: Spec
     recorder: Recorder
     workspace: Workspace
+    guard: Guard
     meter: Meter
 
     @property

@@ -1,11 +1,9 @@
 """No run passes a cap, by the provider's own bill, even if every call costs all that it may."""
 
 import json
+import random
 from collections import Counter
 from itertools import cycle
-
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from runner.models.background import Background
 from support.project import call, write
@@ -57,33 +55,34 @@ class Spender:
         return say
 
 
-rates = st.sampled_from([0.07, 1, 3, 15, 75])
-prices = st.fixed_dictionaries({"input": rates, "output": rates, "cache_write": rates})
-caps = st.one_of(
-    st.fixed_dictionaries({"tokens": st.integers(3_000, 25_000)}),
-    st.fixed_dictionaries({"usd": st.integers(10, 300).map(lambda mills: mills / 1000)}),
-)
-moves = st.sampled_from(["work", "work", "finish", "ramble", "drop", "break", "refuse"])
+MOVES = ["work", "work", "finish", "ramble", "drop", "break", "refuse"]
+
+
+def some_price(rng):
+    return {key: rng.choice([0.07, 1, 3, 15, 75]) for key in ("input", "output", "cache_write")}
+
+
+def some_cap(rng):
+    return rng.choice(
+        [{"tokens": rng.randint(3_000, 25_000)}, {"usd": rng.randint(10, 300) / 1000}]
+    )
 
 
 def test_a_model_that_spends_all_it_is_allowed_never_passes_a_cap(project, monkeypatch):
     monkeypatch.setattr(Background, "sleep", lambda *_: None)
     endings, fullest = Counter(), Counter()
 
-    @settings(max_examples=40)
-    @given(st.data())
-    def holds(data):
-        draw = data.draw
+    def holds(rng):
         names = ("first", "first-judge", "second", "second-judge")
         spender = Spender(
-            {name: draw(prices) for name in names},
-            [*draw(st.lists(moves, min_size=2, max_size=5)), "finish"],
+            {name: some_price(rng) for name in names},
+            [*rng.choices(MOVES, k=rng.randint(2, 5)), "finish"],
         )
-        budget = {"tokens": 30_000, **draw(caps)}
+        budget = {"tokens": 30_000, **some_cap(rng)}
         with Provider(spender) as provider:
 
             def model(name):
-                format, longest = draw(st.sampled_from(FORMATS)), draw(st.integers(400, 4_000))
+                format, longest = rng.choice(FORMATS), rng.randint(400, 4_000)
                 price = spender.prices[name]
                 return provider.model(format, name, price=price, max_output_tokens=longest)
 
@@ -93,9 +92,9 @@ def test_a_model_that_spends_all_it_is_allowed_never_passes_a_cap(project, monke
                 return {
                     "model": model(name),
                     "output": "out.txt" if name == "first" else "more.txt",
-                    "tools": draw(st.sampled_from([[], ["write", "read"]])),
-                    "checks": [draw(st.sampled_from([judge, judge, never]))],
-                    "budget": draw(st.just({}) | caps),
+                    "tools": rng.choice([[], ["write", "read"]]),
+                    "checks": [rng.choice([judge, judge, never])],
+                    "budget": rng.choice([{}, {}, some_cap(rng)]),
                 }
 
             subgoals = {name: subgoal(name) for name in ("first", "second")}
@@ -116,7 +115,8 @@ def test_a_model_that_spends_all_it_is_allowed_never_passes_a_cap(project, monke
             for name, own in subgoals.items():
                 assert bill[name] + bill[f"{name}-judge"] <= own["budget"].get(cap, float("inf"))
 
-    holds()
+    for seed in range(40):
+        holds(random.Random(seed))
     # The runs did press against their caps.
     assert min(endings["tokens"], endings["usd"]) >= 3, endings
     assert min(fullest.values()) > 0.9, fullest

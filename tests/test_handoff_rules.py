@@ -99,7 +99,6 @@ def test_a_rule_about_an_argument_lets_through_tools_that_lack_it(project):
     assert outcome["handoff"]["args"] == {"command": "rm a"}
 
 
-@pytest.mark.xfail(reason="FINDING: a missing argument makes the whole condition false")
 def test_a_gate_is_not_opened_by_an_argument_that_the_call_lacks(project):
     rule = {"when": "before_tool", "if": "args.path == 'secret' or 'rm ' in args.command"}
 

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from support.crashes import Crashes
-from support.project import call, shell, write
+from support.project import call, write
 
 MAKER = [call("give_up", reason="The café is shut."), write("a", "1"), "Done."]
 BY_URL = {"url": "{{ env.HOOK }}"}
@@ -119,9 +119,9 @@ def test_a_command_that_fails_is_reported(project):
 
 def test_a_command_that_cannot_start_is_reported(project):
     rule = {"when": "before_tool", "if": "tool == 'write'"}
-    moving_the_workspace = shell("mv ../work ../moved")
+    too_long_for_the_system = ["echo", "{{ 'x' * 90000 }}" * 30]
 
-    outcome = project.run(spec({"shell": "cat"}, **rule), maker=[moving_the_workspace, *MAKER[1:]])
+    outcome = project.run(spec({"shell": too_long_for_the_system}, **rule), maker=MAKER[1:])
 
     assert outcome.ending == (3, "waiting", "before_tool")
     assert "The notification failed: the command could not be started" in outcome.stderr

@@ -109,6 +109,7 @@ def test_a_spoiled_spec_that_is_still_accepted_runs_to_an_ending(project):
     spec = {key: value for key, value in SPEC.items() if key not in ("model", "models")}
     codes = set()
     for seed in range(60):
+        project.write({"b": "b"})
         project.write({"a.txt": "a", "spec.yaml": with_spoiled_values(random.Random(seed), spec)})
         if '"model"' in project.read("spec.yaml"):  # Only the script may be asked.
             continue
@@ -117,10 +118,6 @@ def test_a_spoiled_spec_that_is_still_accepted_runs_to_an_ending(project):
         codes.add(outcome.code)
 
     assert codes >= {0, 2}
-
-
-def finding(changes, reason):
-    return pytest.param(changes, marks=pytest.mark.xfail(reason=f"FINDING: {reason}"))
 
 
 @pytest.mark.parametrize(
@@ -139,9 +136,9 @@ def finding(changes, reason):
         {"inputs": {"a": {"$ref": "#/allOf/x", "allOf": [{}], "default": 1}}},
         {"inputs": {"a": {"$ref": "#/required", "required": ["a"], "default": 1}}},
         {"inputs": {"a": {"pattern": "a{99999999999999999999}", "default": ""}}},
-        finding({"workspace": {"path": "~no-such-account"}}, "expanduser raises"),
-        finding({"workspace": {"path": "x" * 300}}, "is_dir raises"),
-        finding({"model": {"name": "a/b", "params": {"max_tokens": "abc"}}}, "not a count"),
+        {"workspace": {"path": "~no-such-account"}},
+        {"workspace": {"path": "x" * 300}},
+        {"model": {"name": "a/b", "params": {"max_tokens": "abc"}}},
     ],
 )
 def test_a_value_that_upsets_a_library_is_a_spec_error(project, changes):

@@ -123,11 +123,7 @@ def test_file_tools_neither_read_nor_write_outside_the_workspace(project):
         (call("write", path="a", content="x", mode="w"), "'mode' was unexpected"),
         (call("create", path="a"), "there is no tool `create`: use one of `write`, `give_up`"),
         (shell("touch a"), "there is no tool `shell`"),
-        pytest.param(
-            {"tool": "write", "args": '{"path": "\\ud83d", "content": "x"}'},
-            "not run",
-            marks=pytest.mark.xfail(reason="FINDING: half a surrogate pair raises"),
-        ),
+        ({"tool": "write", "args": '{"path": "\\ud83d", "content": "x"}'}, "not run"),
     ],
 )
 def test_a_broken_call_is_not_run_and_the_maker_is_told_why(project, broken, why):

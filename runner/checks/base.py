@@ -22,7 +22,7 @@ class Trial:
     def read(self, name: str) -> str:
         """A file that the work should have made."""
         try:
-            text = files.read_text(self.runtime.workspace.root / name)
+            text = self.runtime.workspace.read_text(name)
         except FileNotFoundError:
             raise Lacking(f"{name} does not exist.") from None
         except OSError as error:
@@ -41,6 +41,10 @@ class Trial:
 
 class Lacking(Exception):
     """The work to check is not there, which is a fail."""
+
+
+class Unable(Exception):
+    """The check could not run, which is neither a pass nor a fail."""
 
 
 def passed(check: BaseCheck, reason: str = "") -> Verdict:

@@ -2,21 +2,24 @@
 
 import hashlib
 import os
+import re
 
 import msgspec
 from msgspec.structs import replace
 
 from runner import prompts
 from runner.checks import stated
-from runner.checks.base import Trial, could_not_run
+from runner.checks.base import Lacking, Trial, Unable
 from runner.core.budget import Demand, prompt_bound
 from runner.core.messages import Message, Request
+from runner.core.ports import RunError
 from runner.core.text import listing, one_line
 from runner.core.verdict import Verdict
 from runner.models.meter import Call, TooLong
 from runner.runtime import Runtime
 from runner.spec.model import JudgeCheck, SubGoal
-from runner.workspace import files
+from runner.workspace import diffs, files
+from runner.workspace.snapshots import files_in
 
 ASKINGS = 3
 _VERDICT_TOKENS = 300
@@ -38,19 +41,74 @@ _FORMAT = {
 
 
 def run(check: JudgeCheck, trial: Trial) -> Verdict:
-    work = trial.read_all(check.files)
-    request = _request(check, trial.runtime, trial.subgoal, work)
-    subject = hashlib.sha256(msgspec.json.encode([request, check.model.name])).hexdigest()[:16]
+    runtime, subgoal = trial.runtime, trial.subgoal
+    reply = {"the reply": runtime.state.goals[subgoal.name].reply}
+    # A reply that was judged stays judged, whatever files later sub-goals change.
+    if trial.earlier and trial.earlier.subject == _subject(
+        check, _request(check, runtime, subgoal, reply)
+    ):
+        return trial.earlier
+    work = trial.read_all(check.files) if check.files else _diff(runtime) or reply
+    if not any(map(str.strip, work.values())):
+        raise Lacking("There is nothing to judge: no file has changed, and there is no reply.")
+    request = _request(check, runtime, subgoal, work)
+    subject = _subject(check, request)
     if trial.earlier and trial.earlier.subject == subject:
         return trial.earlier
     try:
-        return replace(_vote(check, trial, request, f"{check.name}:{subject}"), subject=subject)
+        questions = (f"{check.name}:{subject}:{vote}" for vote in range(check.votes))
+        votes = [_vote(check, trial, request, question) for question in questions]
     except TooLong as error:
-        return could_not_run(
-            check,
+        raise Unable(
             f"{listing(list(work))} did not fit the window of {check.model.name} ({error}), and a "
-            "part is never judged: name fewer `files`, or a judge with a larger window.",
+            "part is never judged: name fewer `files`, or a judge with a larger window."
+        ) from error
+    return replace(_count(check, votes), subject=subject)
+
+
+def _diff(runtime: Runtime) -> dict[str, str]:
+    changes = runtime.guard.changes()
+    text, too_large = diffs.unified(changes, runtime.recorder.blobs)
+    if too_large:
+        raise Unable(
+            f"{listing(too_large)} is too large for a diff, and no part is judged: name `files`."
         )
+    return (
+        {f"the diff of {listing(list(files_in(changes)))}": runtime.recorder.redact(text)}
+        if text
+        else {}
+    )
+
+
+def _subject(check: JudgeCheck, request: Request) -> str:
+    asked = [request, check.model.name, check.votes, check.threshold]
+    return hashlib.sha256(msgspec.json.encode(asked)).hexdigest()[:16]
+
+
+def _count(check: JudgeCheck, votes: list[Verdict]) -> Verdict:
+    ayes = sum(vote.passed for vote in votes)
+    carried = ayes * 2 > len(votes)
+    verdict = next(vote for vote in votes if vote.passed == carried)
+    score = sum(vote.score for vote in votes) / len(votes)
+    reason = f"{ayes} of {len(votes)} votes pass. {verdict.reason}" if votes[1:] else verdict.reason
+    if carried and round(score, 9) < check.threshold:
+        reason = f"The score is {score:.2f}, and must be at least {check.threshold:g}. {reason}"
+        return replace(verdict, status="fail", score=score, reason=reason)
+    return replace(verdict, score=score, reason=reason)
+
+
+def _reference(check: JudgeCheck, runtime: Runtime) -> str:
+    given = check.reference or ""
+    looks_like_a_path = re.fullmatch(r"[\w./-]+\.[A-Za-z]\w{0,7}", given)
+    if not looks_like_a_path and not os.path.isfile(runtime.workspace.root / given):
+        return given
+    try:
+        return runtime.recorder.redact(runtime.workspace.read_text(given))
+    except OSError as error:
+        fix = "The path is relative to the workspace."
+        raise RunError(
+            "check", f"The judge's reference {given} cannot be read: {error.strerror}. {fix}"
+        ) from error
 
 
 def _vote(check: JudgeCheck, trial: Trial, request: Request, question: str) -> Verdict:
@@ -64,8 +122,7 @@ def _vote(check: JudgeCheck, trial: Trial, request: Request, question: str) -> V
             reminder = Message("user", f"{task.text}\n\n{prompts.render('checks/judge_again')}")
             request = replace(request, messages=(system, reminder))
     last = one_line(reply.message.text, 200) or "nothing"
-    return could_not_run(
-        check,
+    raise Unable(
         f"{model.name} gave no readable verdict in {ASKINGS} tries (it last said: {last}). "
         "Name a stronger judge in `models.judge`, or give it more `max_output_tokens`.",
     )
@@ -80,6 +137,7 @@ def _request(
         subgoal=subgoal,
         rubric=check.rubric,
         revisions=runtime.state.goals[subgoal.name].revisions,
+        reference=_reference(check, runtime),
         work=work,
         # The work cannot hold its own hash, so it cannot close its frame and speak as the user.
         seal=hashlib.sha256(repr(work).encode()).hexdigest()[:8],
@@ -96,12 +154,15 @@ def one_round(runtime: Runtime, subgoal: SubGoal) -> Demand:
             continue
         root = runtime.workspace.root
         # The output as it stands will not be judged: the reply replaces it.
-        paths = [root / name for name in files.expand(root, check.files) if name != subgoal.output]
+        names = files.expand(root, check.files) or runtime.state.files.changed
+        paths = [root / name for name in names if name != subgoal.output]
         size = sum(path.stat().st_size for path in paths if os.path.isfile(path))
+        if not check.files and (step := runtime.state.step):
+            size += sum(len(call.arguments) for said in step.window.messages for call in said.calls)
         prompt = prompt_bound(_request(check, runtime, subgoal, {}), check.model.name)
         prompt += size + _FILE_FRAME_BYTES * (len(paths) + 1)
         cost = runtime.meter.worst_case(check.model, prompt)
         reading = runtime.meter.worst_case(check.model, _BYTES_PER_WRITTEN_TOKEN).fixed
         shortest = runtime.meter.models[check.model].profile.shortest_reply
-        need += Demand(cost.at(shortest + _VERDICT_TOKENS), reading)
+        need += Demand(cost.at(shortest + _VERDICT_TOKENS) * check.votes, reading * check.votes)
     return need

@@ -30,7 +30,7 @@ def require_installed(runtime: Runtime) -> None:
     script = 'for name; do command -v -- "$name" >/dev/null || printf "%s\\n" "$name"; done'
     lookup = ("/bin/sh", "-c", script, "sh", *wanted)
     with runtime.workspace.processes.run(
-        lookup, timeout=60, poll=runtime.recorder.poll
+        lookup, timeout=60, poll=runtime.recorder.poll, confined="check"
     ) as finished:
         for program in finished.stdout.text().splitlines():
             raise RunError("check", f"`{wanted[program]}` could not run. {advice(program)}")

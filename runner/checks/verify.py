@@ -1,22 +1,37 @@
 """Run a sub-goal's checks, the free ones first, and record what each finds."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from itertools import groupby
 from typing import Any
 
-from runner.checks import judge, schema, shell
-from runner.checks.base import Lacking, Trial, failed
+from msgspec.structs import replace
+
+from runner.checks import equals, judge, match, schema, service, shell
+from runner.checks.base import Lacking, Trial, Unable, could_not_run, failed
 from runner.core.decide import owes_a_step
 from runner.core.events import Checked, Purpose, Verified
 from runner.core.ports import RunError
 from runner.core.verdict import Verdict
 from runner.runtime import Runtime
-from runner.spec.model import Check, JudgeCheck, SchemaCheck, ShellCheck, SubGoal
+from runner.spec.model import (
+    Check,
+    EqualsCheck,
+    HttpCheck,
+    JudgeCheck,
+    MatchCheck,
+    SchemaCheck,
+    ShellCheck,
+    SubGoal,
+)
 
 KINDS: dict[type[Check], Callable[[Any, Trial], Verdict]] = {
     ShellCheck: shell.run,
     SchemaCheck: schema.run,
+    MatchCheck: match.run,
+    EqualsCheck: equals.run,
     JudgeCheck: judge.run,
+    HttpCheck: service.run,
 }
 
 
@@ -37,14 +52,13 @@ def verdicts(runtime: Runtime, subgoal: SubGoal, purpose: Purpose) -> Iterator[V
     only_a_look = purpose == "baseline" and owes_a_step(subgoal, goal)
     poll = runtime.deadline.poll if only_a_look else runtime.recorder.poll
     earlier = goal.round.verdicts if goal.round and purpose != "step" else ()
-    runtime.workspace.drop_bytecode()
     for cost, checks in groupby(sorted(subgoal.checks, key=_cost), _cost):
         if cost and only_a_look:
             return
         all_passed = True
         for check in checks:
             last = next((verdict for verdict in earlier if verdict.check == check.name), None)
-            verdict = _run(check, Trial(runtime, subgoal, poll, last))
+            verdict = run_check(check, Trial(runtime, subgoal, poll, last))
             all_passed &= verdict.passed
             yield verdict
         if not all_passed:
@@ -55,13 +69,28 @@ def _cost(check: Check) -> int:
     return check.cost
 
 
-def _run(check: Check, trial: Trial) -> Verdict:
-    trial.runtime.recorder.watcher.on_activity(f"checking {check.name}")
+def run_check(check: Check, trial: Trial) -> Verdict:
+    recorder = trial.runtime.recorder
+    recorder.watcher.on_activity(f"checking {check.name}")
     try:
-        verdict = KINDS[type(check)](check, trial)
+        with _guarded(trial.runtime) if isinstance(check, ShellCheck) else nullcontext():
+            verdict = KINDS[type(check)](check, trial)
     except Lacking as lack:
         verdict = failed(check, str(lack))
-    finally:
-        trial.runtime.workspace.processes.reaper.end_all()
-    trial.runtime.recorder.record(Checked(verdict))
+    except Unable as unable:
+        verdict = could_not_run(check, str(unable))
+    verdict = replace(verdict, hidden=check.hidden)
+    recorder.record(Checked(verdict))
     return verdict
+
+
+@contextmanager
+def _guarded(runtime: Runtime) -> Iterator[None]:
+    """A command runs the maker's code, which can change files and leave processes too."""
+    runtime.guard.drop_bytecode()
+    try:
+        yield
+    finally:
+        runtime.workspace.processes.end_all()
+        runtime.guard.note("check")
+        runtime.guard.put_back_protected("check")

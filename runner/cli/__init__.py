@@ -16,7 +16,7 @@ from runner.spec.problems import Failure, Refusal, SpecError, closest
 _COMMANDS = {
     "running": ("run", "resume", "check"),
     "specs": ("validate", "schema"),
-    "history": ("runs", "show", "trace", "prune"),
+    "history": ("runs", "show", "trace", "restore", "prune"),
     "review": ("inbox", "approve", "revise", "reject", "steer", "cancel"),
 }
 _MODULES = {command: module for module, commands in _COMMANDS.items() for command in commands}

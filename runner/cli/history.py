@@ -1,18 +1,24 @@
 """Commands that read or clear the journal."""
 
+import os
 import re
-from typing import get_args
+import sys
+from pathlib import Path
+from typing import Any, get_args
 
 import click
+import msgspec
 
 from runner.cli.output import json_option, print_json, say
 from runner.control import remote
+from runner.control import restore as restoring
 from runner.core.events import Status
 from runner.core.summary import summary
-from runner.core.text import plural
+from runner.core.text import listing, plural
 from runner.journal.store import Journal
 from runner.report import tables
 from runner.report import trace as traces
+from runner.report.safe import printable
 from runner.spec import schema, units
 from runner.spec.problems import Refusal
 
@@ -33,15 +39,42 @@ def runs(status: Status | None, limit: int | None, as_json: bool) -> None:
 
 @click.command()
 @click.argument("run")
+@click.option("--diff", is_flag=True, help="Print the run's changes to files instead.")
+@click.option("--step", type=click.IntRange(1), help="Print the changes of this step alone.")
 @json_option
-def show(run: str, as_json: bool) -> None:
+def show(run: str, diff: bool, step: int | None, as_json: bool) -> None:
     """Show where RUN stands, and its steps."""
     with Journal() as journal:
         result = journal.result(journal.find(run))
-        if as_json:
-            print_json(result)
-        else:
-            say(f"{tables.steps(journal.state(result.run))}\n\n{summary(result)}".strip())
+        state = journal.state(result.run)
+        changes = restoring.diff(journal, state, step) if diff or step else None
+    if as_json:
+        print_json(result if changes is None else {**msgspec.to_builtins(result), "diff": changes})
+    elif changes is None:
+        say("\n\n".join(filter(None, [tables.steps(state), tables.saved(state), summary(result)])))
+    else:
+        # Piped, it must still apply as a patch, line ends and all.
+        click.echo(printable(changes) if sys.stdout.isatty() else os.fsencode(changes), nl=False)
+
+
+@click.command()
+@click.argument("run")
+@click.option("--step", type=click.IntRange(0), help="As this step left them. 0 is the start.")
+@click.option("--saved", type=click.IntRange(1), help="One of the saved sets that `show` lists.")
+@click.option("--to", type=click.Path(path_type=Path), metavar="DIR", help="Into a new folder.")
+@json_option
+def restore(run: str, as_json: bool, **which: Any) -> None:
+    """Get back the files of RUN, by default its latest. What that replaces is saved first."""
+    with Journal() as journal:
+        done = restoring.restore(journal, journal.find(run), **which)
+    if as_json:
+        print_json(done)
+    elif not done.paths:
+        say(f"{done.to} already has those files.")
+    else:
+        say(f"Restored {plural(len(done.paths), 'file')} in {done.to}: {listing(done.paths)}")
+        if done.saved:
+            say(f"To undo that: looprun restore {done.run} --saved {done.saved}")
 
 
 @click.command()

@@ -2,16 +2,17 @@
 
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
 from runner.cli.foreground import drive
 from runner.cli.options import set_option, spec_options
 from runner.cli.output import json_option, print_json, say
+from runner.control import probe as probing
 from runner.control import trial
 from runner.control.launch import new_id
-from runner.core.text import plural
+from runner.core.text import listing, plural
 from runner.core.verdict import Round
 from runner.journal.store import Journal
 from runner.report import narration, tables
@@ -53,7 +54,7 @@ def _show_plan(spec: Spec, system: str, user: str, *, as_json: bool) -> None:
         }
         for name, subgoal in spec.subgoals.items()
     }
-    about = {"name": spec.name, "workspace": str(spec.workspace), "inputs": spec.source.inputs}
+    about = {"name": spec.name, "workspace": str(spec.workspace.path), "inputs": spec.source.inputs}
     print_json({**about, "subgoals": subgoals, "prompt": {"system": system, "user": user}})
 
 
@@ -69,11 +70,15 @@ def resume(run: str, settings: dict[str, Any], as_json: bool) -> None:
 
 @click.command()
 @spec_options
+@click.option("--probe", is_flag=True, help="In a copy, see which pass on empty or spoiled work.")
 @json_option
-def check(path: Path, as_json: bool, **given: Any) -> None:
+def check(path: Path, probe: bool, as_json: bool, **given: Any) -> None:
     """Run the checks of SPEC on the files as they are. Exits 0 if all pass, else 1."""
     run_id = new_id()
-    rounds = trial.check(load(path, run_id, **given), run_id)
+    spec = load(path, run_id, **given)
+    if probe:
+        _show_probe(probing.probe(spec, run_id), as_json=as_json)
+    rounds = trial.check(spec, run_id)
     passed = all(result.passed for result in rounds.values())
     if as_json:
         subgoals = {
@@ -98,3 +103,26 @@ def _show_round(name: str, result: Round) -> None:
             say(line)
     if waiting := result.checks - len(result.verdicts):
         say(f"  - {plural(waiting, 'check')} not reached")
+
+
+def _show_probe(findings: list[probing.Finding], *, as_json: bool) -> NoReturn:
+    useless = [finding.check for finding in findings if finding.never_fails]
+    if as_json:
+        print_json(findings)
+    else:
+        heading = ("SUB-GOAL", "CHECK", "AS IT IS", "EMPTIED", "SPOILED")
+        rows = [
+            (
+                each.subgoal,
+                each.check,
+                "passes" if each.as_it_is else "fails",
+                *("STILL PASSES" if passed else "fails" for passed in (each.emptied, each.spoiled)),
+            )
+            for each in findings
+        ]
+        say(tables.table(heading, rows))
+        if useless:
+            say(f"\nThese pass whatever the work is, so they show nothing: {listing(useless)}")
+        if not all(finding.as_it_is for finding in findings):
+            say("\nA check that fails as it is says little here: probe again on good work.")
+    sys.exit(1 if useless else 0)

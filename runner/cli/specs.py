@@ -15,16 +15,17 @@ from runner.spec import schema as schemas
 @json_option
 def validate(specs: tuple[Path, ...], as_json: bool) -> None:
     """Report every error in each of SPECS, as file:line:column: message."""
-    found = {path: load.validate(path) for path in specs}
+    errors = []
+    for path in specs:
+        problems, warnings = load.validate(path)
+        errors += problems
+        for remark in warnings if as_json else (*problems, *warnings):
+            complain(str(remark))
+        if not problems and not as_json:
+            say(f"{path}: valid")
     if as_json:
-        print_json([problem for problems in found.values() for problem in problems])
-    else:
-        for path, problems in found.items():
-            if problems:
-                complain("\n".join(map(str, problems)))
-            else:
-                say(f"{path}: valid")
-    sys.exit(2 if any(found.values()) else 0)
+        print_json(errors)
+    sys.exit(2 if errors else 0)
 
 
 @click.command()

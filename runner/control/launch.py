@@ -2,29 +2,35 @@
 
 import re
 import secrets
-import shutil
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
-from runner.core.events import Answer, Answered, Noticed, RunResumed, RunStarted, SpecAmended
-from runner.core.ports import Watcher
+from runner.core.actions import Deliver, Observe, PutBack, Verify
+from runner.core.decide import decide
+from runner.core.events import Answer, Answered, Event, Noticed, RunResumed, RunStarted, SpecAmended
+from runner.core.ports import RunError, Watcher
 from runner.core.result import Result, result_of
 from runner.core.state import State
 from runner.journal.recorder import JournalRecorder, create_run
 from runner.journal.redaction import Redactor
 from runner.journal.store import Journal
-from runner.loop import loop, recording_trouble
+from runner.loop import loop
 from runner.models.admission import admit
 from runner.models.meter import Meter
 from runner.models.registry import Models
 from runner.runtime import Runtime
 from runner.spec import load
 from runner.spec.model import Spec
-from runner.spec.problems import Refusal
-from runner.workspace import environment
+from runner.spec.problems import Failure, Refusal
+from runner.workspace import environment, lock, sandbox
+from runner.workspace.guard import Guard
+from runner.workspace.ignore import IgnoreRules
+from runner.workspace.protection import Protection
+from runner.workspace.scope import MAX_FILES, Scope
 from runner.workspace.workspace import Workspace
 
 RESUMABLE = ("running", "error", "budget", "interrupted")
@@ -48,14 +54,17 @@ class Launcher:
     models: Models = field(default_factory=Models)
 
     def start(self, spec: Spec, run: str) -> Result:
-        with self.journal.own(run):
+        self.watcher.on_spec(spec, run)
+        with self.journal.own(run), _claiming(spec):
+            ignore = survey_workspace(spec, self.journal.home)
             spec, recorder = self.create(spec, run)
-            return self._execute(spec, recorder)
+            with self.runtime(spec, recorder, ignore) as runtime:
+                loop(runtime)
+            return result_of(recorder.state)
 
     def create(
         self, spec: Spec, run: str, *, with_makers: bool = True
     ) -> tuple[Spec, JournalRecorder]:
-        self.watcher.on_spec(spec, run)
         spec, notices = admit(spec, run, self.models, with_makers=with_makers)
         started = RunStarted(spec.name, spec.source, tuple(spec.subgoals))
         state = create_run(self.journal, run, _redactor(spec).event(started))
@@ -71,10 +80,7 @@ class Launcher:
                 and not (settings and state.handoff)
             ):
                 return result_of(state)
-            spec, recorder = self._reopen(state, settings)
-            if state.status in RESUMABLE:
-                recorder.record(RunResumed())
-            return self._execute(spec, recorder)
+            return self._go_on(state, settings, RunResumed() if state.status in RESUMABLE else None)
 
     def answer(
         self,
@@ -94,39 +100,52 @@ class Launcher:
                 # Ending a run needs neither its models nor its workspace, which may be gone.
                 self.recorder(state).record(answered)
                 return result_of(state)
-            spec, recorder = self._reopen(state, settings)
-            recorder.record(answered)
-            return self._execute(spec, recorder)
+            return self._go_on(state, settings, answered)
 
     def recorder(self, state: State, spec: Spec | None = None) -> JournalRecorder:
         redactor = _redactor(spec) if spec else Redactor()
         return JournalRecorder(self.journal, state, self.watcher, redactor, self.interrupt)
 
     @contextmanager
-    def runtime(self, spec: Spec, recorder: JournalRecorder) -> Iterator[Runtime]:
-        scratch = self.journal.folder(recorder.state.run)
-        workspace = Workspace(spec, recorder.state.run, scratch, self.journal.home)
+    def runtime(
+        self, spec: Spec, recorder: JournalRecorder, ignore: IgnoreRules | None = None
+    ) -> Iterator[Runtime]:
+        state, home = recorder.state, self.journal.home
+        scratch = self.journal.folder(state.run)
+        if state.files.ignore:
+            ignore = IgnoreRules.thaw(recorder.blobs.get(state.files.ignore))
+        workspace = Workspace(
+            spec,
+            state.run,
+            root=scratch / "workspace" if spec.workspace.isolate else spec.workspace.path,
+            scratch=scratch,
+            home=home,
+            ignore=ignore or survey_workspace(spec, home),
+        )
         meter = Meter(spec, recorder, self.models)
-        workspace.processes.reaper.end_all()  # What a process that was killed left running.
+        workspace.processes.end_all()  # What a process that was killed left running.
         try:
-            yield Runtime(spec, recorder, workspace, meter)
+            yield Runtime(spec, recorder, workspace, Guard(workspace, recorder), meter)
         finally:
             meter.background.close()
-            workspace.processes.reaper.end_all()
-            shutil.rmtree(scratch)
+            workspace.processes.end_all()
 
-    def _reopen(
-        self, state: State, settings: Mapping[str, Any] | None
-    ) -> tuple[Spec, JournalRecorder]:
-        spec = load.rebuild(state.source, state.run, settings)
-        if list(spec.subgoals) != list(state.goals):
-            raise Refusal("--set cannot add or remove a run's sub-goals: start a new run for that")
+    def _go_on(
+        self, state: State, settings: Mapping[str, Any] | None, first: Event | None
+    ) -> Result:
+        spec = _amended(state, settings)
         self.watcher.on_spec(spec, state.run)
-        spec, notices = admit(spec, state.run, self.models)
-        recorder = self._attach(spec, state, notices)
-        if spec.source != state.source:
-            recorder.record(SpecAmended(spec.source))
-        return spec, recorder
+        with _claiming(spec):
+            spec, notices = admit(spec, state.run, self.models)
+            recorder = self._attach(spec, state, notices)
+            with self.runtime(spec, recorder) as runtime:
+                _account_for_the_gap(runtime)
+                if spec.source != state.source:
+                    recorder.record(SpecAmended(spec.source))
+                if first:
+                    recorder.record(first)
+                loop(runtime)
+        return result_of(state)
 
     def _attach(self, spec: Spec, state: State, notices: list[str]) -> JournalRecorder:
         recorder = self.recorder(state, spec)
@@ -135,10 +154,49 @@ class Launcher:
             recorder.record(Noticed(notice))
         return recorder
 
-    def _execute(self, spec: Spec, recorder: JournalRecorder) -> Result:
-        with recording_trouble(recorder), self.runtime(spec, recorder) as runtime:
-            loop(runtime)
-        return result_of(recorder.state)
+
+def survey_workspace(spec: Spec, home: Path) -> IgnoreRules:
+    root = spec.workspace.path
+    ignore = IgnoreRules.read(root, home, 2 * MAX_FILES)
+    Scope(ignore, Protection(spec).named, spec.workspace.include).require_modest(root)
+    return ignore
+
+
+@contextmanager
+def _claiming(spec: Spec) -> Iterator[None]:
+    sandbox.require(spec.workspace)
+    try:
+        with nullcontext() if spec.workspace.isolate else lock.holding(spec.workspace.path):
+            yield
+    except OSError as error:
+        raise Failure(str(RunError.from_disk(error))) from error
+
+
+def _amended(state: State, settings: Mapping[str, Any] | None) -> Spec:
+    spec = load.rebuild(state.source, state.run, settings)
+    was_isolated = state.files.root != state.source.workspace
+    if list(spec.subgoals) != list(state.goals):
+        raise Refusal("--set cannot add or remove a run's sub-goals: start a new run for that")
+    if state.files.start and spec.workspace.isolate != was_isolated:
+        raise Refusal("--set cannot change where a run works: start a new run for that")
+    return spec
+
+
+def _account_for_the_gap(runtime: Runtime) -> None:
+    """Changes since the last snapshot are the user's, unless a crash cut something short."""
+    state = runtime.state
+    if not state.files.ready or not runtime.workspace.root.is_dir():
+        return
+    cut_short = decide(runtime.spec, state) if state.status == "running" else None
+    if state.files.unsaved or isinstance(cut_short, Observe):
+        runtime.guard.note("maker")
+    elif isinstance(cut_short, Verify):
+        runtime.guard.note("check")
+        runtime.guard.put_back_protected("check")
+    elif isinstance(cut_short, PutBack):
+        runtime.guard.note("looprun")
+    else:
+        runtime.guard.note("command" if isinstance(cut_short, Deliver) else "user")
 
 
 def _redactor(spec: Spec) -> Redactor:

@@ -15,15 +15,18 @@ from runner.core.events import SubgoalStarted, Verified
 from runner.core.ports import OverBudget, RunError
 from runner.core.verdict import Round
 from runner.journal.store import Journal
+from runner.loop import prepare
 from runner.memory import opening
 from runner.runtime import Runtime
 from runner.spec.model import Context, Spec, show_command
 from runner.spec.problems import Failure
+from runner.workspace import sandbox
 
 
 def check(spec: Spec, run: str) -> dict[str, Round]:
     """Every sub-goal's verdicts on the files as they are."""
-    with _scratch_run(spec, run, with_makers=False) as runtime:
+    with scratch_run(spec, run, with_makers=False) as runtime:
+        prepare(runtime, to_deliver=False)
         rounds = {}
         for subgoal in spec.subgoals.values():
             found = tuple(verdicts(runtime, subgoal, "recheck"))
@@ -34,7 +37,8 @@ def check(spec: Spec, run: str) -> dict[str, Round]:
 
 def first_prompt(spec: Spec, run: str) -> tuple[Spec, str, str]:
     """The spec as it would run, and its first two messages. No command is run for them."""
-    with _scratch_run(spec, run, with_makers=True) as runtime:
+    in_place = replace(spec, workspace=replace(spec.workspace, isolate=False))
+    with scratch_run(in_place, run, with_makers=True) as runtime:
         first = decide(runtime.spec, runtime.state)
         assert isinstance(first, SubgoalStarted)
         runtime.recorder.record(first)
@@ -48,8 +52,9 @@ def _not_run(entry: Context) -> Context:
 
 
 @contextmanager
-def _scratch_run(spec: Spec, run: str, *, with_makers: bool) -> Iterator[Runtime]:
-    with tempfile.TemporaryDirectory() as folder, Journal(Path(folder)) as journal:
+def scratch_run(spec: Spec, run: str, *, with_makers: bool) -> Iterator[Runtime]:
+    with tempfile.TemporaryDirectory() as folder, Journal(Path(folder).resolve()) as journal:
+        sandbox.require(spec.workspace)
         launcher = Launcher(journal)
         with launcher.runtime(*launcher.create(spec, run, with_makers=with_makers)) as runtime:
             try:

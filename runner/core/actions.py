@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from runner.core.events import Event, HandedOff, Purpose
+from runner.core.events import Event, HandedOff, Purpose, Undo
 from runner.core.messages import ToolCall
-from runner.spec.model import SubGoal
+from runner.core.state import Mark
+from runner.spec.model import Commit, SubGoal
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,18 @@ class Verify:
 
 
 @dataclass(frozen=True)
+class PutBack:
+    why: Undo
+    to: Mark
+
+
+@dataclass(frozen=True)
+class Deliver:
+    key: str
+    commit: Commit
+
+
+@dataclass(frozen=True)
 class Notify:
     handoff: HandedOff
 
@@ -47,4 +60,4 @@ class Halt:
 
 
 # A decision that needs no effect on the world is simply the event to record.
-Action = Task | AskMaker | UseTool | Observe | Verify | Notify | Event
+Action = Task | AskMaker | UseTool | Observe | Verify | PutBack | Deliver | Notify | Event

@@ -1,17 +1,34 @@
-"""Why a run cannot go on, in words for a person who has not watched it."""
+"""Why a run has paused, in words for a person who has not watched it."""
 
+import json
+import shlex
 import textwrap
+from collections.abc import Sequence
 
 from runner.core.budget import Cap
 from runner.core.state import Goal, State
 from runner.core.text import head_and_tail, listing, plural
 from runner.spec import units
-from runner.spec.model import Brake, Spec
+from runner.spec.model import (
+    ApplyCommit,
+    Brake,
+    Commit,
+    CopyCommit,
+    GitCommit,
+    PullRequest,
+    ShellCommit,
+    Spec,
+)
 
 _MOST_VERDICTS = 5
 _HOW_TO_GRADE = (
-    "These checks only pass or fail, so work that got closer looks like none. To grade one, split "
-    "it into several checks, or raise `brakes.no_progress`."
+    "These checks only pass or fail, so work that got closer looks like none. To grade a command, "
+    "give it a `metric` or `junit`, let it print a test runner's counts, or end its output with a "
+    'line such as {"passed": false, "score": 0.4}.'
+)
+UNCHANGED = (
+    "The checks passed before any work, and the maker changed no file, so nothing shows that the "
+    "work was done. Approve to accept that. If it is expected, set `if_passing: skip`."
 )
 
 
@@ -46,14 +63,53 @@ def out_of_budget(spec: Spec, state: State, cap: Cap) -> str:
     return with_evidence(cause, state.active) if state.active else cause
 
 
+def tampered(paths: Sequence[str]) -> str:
+    return f"The maker changed protected files, which were put back: {listing(list(paths))}."
+
+
+def how_to_allow(paths: Sequence[str]) -> str:
+    lifted = json.dumps([f"!{path}" for path in paths[:5]], ensure_ascii=False)
+    return f"If the goal needs a change to a protected file, allow it: workspace.protect: {lifted}"
+
+
+def about_to_deliver(commits: list[Commit]) -> str:
+    return "\n".join(["The checks have passed. Next:", *(f"- {_plan(each)}" for each in commits)])
+
+
+def _plan(commit: Commit) -> str:
+    match commit:
+        case CopyCommit():
+            return f"copy {', '.join(commit.paths)} to {commit.to}"
+        case GitCommit():
+            push = f", and push it to {commit.remote}" if commit.remote else ""
+            return f"commit the changes to {commit.branch or 'a new branch'}{push}"
+        case PullRequest():
+            return f"push the changes and open a pull request: {commit.title}"
+        case ShellCommit():
+            # A list is filled in from templates, so its arguments may hold secrets from `env`.
+            return f"run {commit.command if isinstance(commit.command, str) else commit.command[0]}"
+        case ApplyCommit():
+            return "write the changes to the original workspace"
+
+
+def commit_in_doubt(key: str) -> str:
+    settle = shlex.quote(f"{key}.shell=:")
+    return (
+        f"The run was interrupted during the command of `{key}`, which may or may not have "
+        f"delivered. Find out. Approving runs it again; to go on without that, add --set {settle}"
+    )
+
+
 def with_evidence(cause: str, goal: Goal) -> str:
     """`cause`, then the failing verdicts and the maker's own account."""
     lines = [cause]
-    failures = goal.round.failures if goal.round else []
+    failures = [verdict.masked() for verdict in goal.round.failures] if goal.round else []
     for verdict in failures[:_MOST_VERDICTS]:
-        lines += [f"Failing: {verdict.check}", _quote(verdict.explanation())]
+        lines += filter(None, [f"Failing: {verdict.check}", _quote(verdict.explanation())])
     if rest := failures[_MOST_VERDICTS:]:
         lines.append(f"Also failing: {listing([verdict.check for verdict in rest])}")
+    if failures and (wanted := {path for episode in goal.episodes for path in episode.tampered}):
+        lines.append(how_to_allow(sorted(wanted)))
     if goal.episodes and goal.episodes[-1].account.strip():
         lines += ["The maker's own account:", _quote(goal.episodes[-1].account)]
     return "\n".join(lines)

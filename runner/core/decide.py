@@ -2,10 +2,21 @@
 
 from runner.core import brakes, handoffs
 from runner.core import events as ev
-from runner.core.actions import Action, AskMaker, Halt, Notify, Observe, Task, UseTool, Verify
+from runner.core.actions import (
+    Action,
+    AskMaker,
+    Deliver,
+    Halt,
+    Notify,
+    Observe,
+    PutBack,
+    Task,
+    UseTool,
+    Verify,
+)
 from runner.core.budget import no_room_for_step
 from runner.core.state import Goal, State, Step, Stint
-from runner.spec.model import Spec, SubGoal
+from runner.spec.model import Commit, ShellCommit, Spec, SubGoal
 
 UNKNOWN_OUTCOME = (
     "The run was interrupted during this call, so its outcome is unknown: it may have done all, "
@@ -41,29 +52,69 @@ def _between_subgoals(spec: Spec, state: State) -> Action:
             return Verify(spec.subgoals[goal.name], "recheck")
         if goal.round and not goal.round.passed:
             return ev.SubgoalReopened(goal.name)
-    ready = [goal for goal in state.with_status("pending") if _needs_are_met(spec, state, goal)]
-    # What was broken is mended before anyone is asked to look at a pass.
+    pending = state.with_status("pending")
+    for goal in pending:
+        if "skipped" in _statuses_of_needs(spec, state, goal):
+            return ev.SubgoalSkipped(goal.name)
+    ready = [goal for goal in pending if _statuses_of_needs(spec, state, goal) <= {"passed"}]
+    # What was broken is mended before a pass is shown to anyone or delivered.
     if reopened := next((goal for goal in ready if goal.passes), None):
         return ev.SubgoalStarted(reopened.name)
     for goal in state.with_status("passed"):
         if not goal.closed:
-            return handoffs.after_subgoal(spec, state, goal) or ev.SubgoalClosed(goal.name)
-    return ev.SubgoalStarted(ready[0].name) if ready else ev.RunEnded("passed", "checks")
+            return _close(spec, state, goal)
+    if ready:
+        return ev.SubgoalStarted(ready[0].name)
+    if state.with_status("skipped"):
+        return ev.RunEnded("stopped", "skipped", "A run cannot pass with a sub-goal skipped.")
+    last = max(
+        state.goals.values(), key=lambda goal: goal.episodes[-1].step if goal.episodes else 0
+    )
+    return _deliver(spec, state, last, "commit", spec.commit) or ev.RunEnded("passed", "checks")
 
 
-def _needs_are_met(spec: Spec, state: State, goal: Goal) -> bool:
-    return all(state.goals[need].status == "passed" for need in spec.subgoals[goal.name].needs)
+def _statuses_of_needs(spec: Spec, state: State, goal: Goal) -> set[str]:
+    return {state.goals[need].status for need in spec.subgoals[goal.name].needs}
+
+
+def _close(spec: Spec, state: State, goal: Goal) -> Action:
+    commits = spec.subgoals[goal.name].commit
+    return (
+        handoffs.after_subgoal(spec, state, goal)
+        or _deliver(spec, state, goal, f"subgoals.{goal.name}.commit", commits)
+        or ev.SubgoalClosed(goal.name)
+    )
+
+
+def _deliver(
+    spec: Spec, state: State, goal: Goal, place: str, commits: tuple[Commit, ...]
+) -> Action | None:
+    keyed = {f"{place}.{index}": commit for index, commit in enumerate(commits)}
+    if not (due := {key: commit for key, commit in keyed.items() if key not in state.commits}):
+        return None
+    key, commit = next(iter(due.items()))
+    # The other kinds can look for their own result. What a command did, only a person can tell.
+    if isinstance(commit, ShellCommit) and (pause := handoffs.commit_in_doubt(state, goal, key)):
+        return pause
+    return handoffs.before_commit(spec, state, goal, place, [*due.values()]) or Deliver(key, commit)
 
 
 def _between_steps(spec: Spec, state: State, subgoal: SubGoal, stint: Stint) -> Action:
     goal = state.goals[subgoal.name]
     if goal.round is None:
         return handoffs.before_subgoal(spec, state, goal) or Verify(subgoal, "baseline")
+    if stint.undo:
+        return PutBack(stint.undo, stint.start or state.mark())
+    if stint.setback and subgoal.keep == "best":
+        return PutBack("best", goal.episodes[-1].before)
+    if stint.steps and (pause := handoffs.tamper(spec, state, goal)):
+        return pause
     if state.is_stale(goal):
         return Verify(subgoal, "recheck" if goal.ledger.steps or goal.passes else "baseline")
     # A pass outranks every brake and cap: finished work is finished, however it was reached.
     if goal.round.passed and not owes_a_step(subgoal, goal):
-        return ev.SubgoalPassed(goal.name)
+        doubt = _shows_nothing(subgoal, goal) and handoffs.unchanged(spec, state, goal)
+        return doubt or ev.SubgoalPassed(goal.name)
     if brake := brakes.fired(spec.brakes, stint.ending, state.swings, stint.scores):
         return handoffs.stuck(spec, state, goal, brake)
     checkpoint = handoffs.after_step if stint.steps else handoffs.before_subgoal
@@ -79,8 +130,15 @@ def owes_a_step(subgoal: SubGoal, goal: Goal) -> bool:
     if goal.revised:
         return True
     if subgoal.output:
-        return not goal.attempts
-    return subgoal.if_passing == "work" and not goal.ledger.steps
+        return not goal.wrote
+    nothing_kept = all(episode.undone for episode in goal.episodes)
+    return subgoal.if_passing == "work" and nothing_kept
+
+
+def _shows_nothing(subgoal: SubGoal, goal: Goal) -> bool:
+    """Whether the checks passed before any work, and no file has changed since."""
+    passed_before = bool(goal.start and goal.start.round and goal.start.round.passed)
+    return passed_before and subgoal.if_passing == "work" and not (subgoal.output or goal.worked)
 
 
 def _next_turn(spec: Spec, state: State, subgoal: SubGoal, step: Step, stint: Stint) -> Action:

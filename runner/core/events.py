@@ -8,11 +8,15 @@ from msgspec import Struct
 from runner.core.budget import Cap, Charge
 from runner.core.messages import Reply, Role, Usage
 from runner.core.verdict import Verdict
-from runner.spec.model import Source
+from runner.spec.model import Source, Then
 
 Status = Literal["running", "passed", "error", "waiting", "budget", "stopped", "interrupted"]
 Ending = Literal["replied", "turns", "gave_up", "repeats", "budget"]
 Purpose = Literal["baseline", "step", "recheck"]
+# A `command` is one of the spec's own that is no check: `setup` or a commit.
+Actor = Literal["maker", "check", "command", "user", "looprun"]
+SaveReason = Literal["tamper", "check", "user", "undo", "commit", "restore"]
+Undo = Literal["best", "rollback", "skip"]
 Answer = Literal["approve", "revise", "reject"]
 
 
@@ -132,6 +136,8 @@ class Observed(_Event, frozen=True):
 
     problem: str = ""
     output: str = ""  # The blob that was written to the sub-goal's `output`.
+    changed: tuple[str, ...] = ()  # By this step.
+    worked: bool = False  # Whether the sub-goal's steps, taken together, have changed any file.
 
 
 class Checked(_Event, frozen=True):
@@ -151,11 +157,12 @@ class HandedOff(_Event, frozen=True):
 
     id: str
     reason: str
-    then: Literal["ask", "stop", "retry"]
+    then: Then
     subgoal: str | None
     blocker: str
     rule: int | None = None
     notify: bool = False
+    rollback: bool = False
     message: str = ""
     gate: str = ""  # Names the one passage through a checkpoint that an approval opens.
     tool: str | None = None
@@ -171,6 +178,61 @@ class Answered(_Event, frozen=True):
     handoff: str
     answer: Answer
     text: str = ""
+
+
+class WorkspaceOpened(_Event, frozen=True):
+    root: str  # Where the work is done: the original, or the isolated copy.
+    ignore: str  # The blob of the ignore rules, which are frozen from here on.
+    snapshot: str
+    protected: tuple[str, ...]  # For people to read.
+
+
+class WorkspaceReady(_Event, frozen=True):
+    branches: dict[str, str] = {}  # Where git's branches stood, for a run that commits to one.
+
+
+class FilesChanged(_Event, frozen=True):
+    """`base` is the files as they would be without the maker. The run's changes are the rest."""
+
+    by: Actor
+    snapshot: str
+    base: str
+    paths: tuple[str, ...] = ()
+    joined: tuple[str, ...] = ()  # Paths that have become changes of the run,
+    left: tuple[str, ...] = ()  # and paths that no longer are.
+    byproducts: tuple[str, ...] = ()  # Files that a check made.
+    protected: bool = False  # Whether any of `paths` is protected.
+
+
+class FilesSaved(_Event, frozen=True):
+    """Versions of files that are about to be replaced, or may be. `restore --saved` finds them."""
+
+    why: SaveReason
+    root: str
+    entries: str
+    paths: tuple[str, ...]
+
+
+class Undone(_Event, frozen=True):
+    why: Undo
+
+
+class SubgoalSkipped(_Event, frozen=True):
+    subgoal: str
+
+
+class CommitStarted(_Event, frozen=True):
+    key: str  # Its place in the spec.
+    prepared: str = ""  # What a retry should look for, such as the id of a git commit.
+
+
+class CommitFinished(_Event, frozen=True):
+    key: str
+    result: dict[str, Any]  # Empty when there was nothing to deliver.
+
+
+class CommitFailed(_Event, frozen=True):
+    key: str
 
 
 Event = (
@@ -199,6 +261,15 @@ Event = (
     | HandedOff
     | Notified
     | Answered
+    | WorkspaceOpened
+    | WorkspaceReady
+    | FilesChanged
+    | FilesSaved
+    | Undone
+    | SubgoalSkipped
+    | CommitStarted
+    | CommitFinished
+    | CommitFailed
 )
 
 

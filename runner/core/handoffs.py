@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import jinja2
-
 from runner.core import blockers
 from runner.core.budget import Cap
 from runner.core.events import HandedOff, RunEnded
@@ -11,7 +9,7 @@ from runner.core.messages import ToolCall
 from runner.core.result import usage_of
 from runner.core.state import Goal, State, Step
 from runner.spec import templates
-from runner.spec.model import BRAKES, Brake, Spec
+from runner.spec.model import BRAKES, Brake, Commit, Spec
 
 
 def before_subgoal(spec: Spec, state: State, goal: Goal) -> HandedOff | None:
@@ -38,6 +36,38 @@ def before_tool(spec: Spec, state: State, step: Step, call: ToolCall) -> HandedO
     blocker = f"The maker wants to call `{call.name}`."
     gate = f"before_tool:{step.number}:{step.turns}:{call.id}"
     return _checkpoint(spec, state, state.active, gate, blocker, tool=call.name, args=args)
+
+
+def before_commit(
+    spec: Spec, state: State, goal: Goal, place: str, commits: list[Commit]
+) -> HandedOff | None:
+    gate = f"before_commit:{place}:{state.ledger.steps}"
+    return _checkpoint(spec, state, goal, gate, blockers.about_to_deliver(commits))
+
+
+def commit_in_doubt(state: State, goal: Goal, key: str) -> HandedOff | None:
+    gate = f"in_doubt:{state.commit_in_doubt}"
+    if not state.commit_in_doubt or gate in state.approved:
+        return None
+    blocker = blockers.commit_in_doubt(key)
+    return HandedOff(_next_id(state), "before_commit", "ask", goal.name, blocker, gate=gate)
+
+
+def tamper(spec: Spec, state: State, goal: Goal) -> HandedOff | None:
+    episode = goal.episodes[-1]
+    if not episode.tampered:
+        return None
+    blocker = blockers.with_evidence(blockers.tampered(episode.tampered), goal)
+    return _checkpoint(spec, state, goal, f"tamper:{episode.step}", blocker)
+
+
+def unchanged(spec: Spec, state: State, goal: Goal) -> HandedOff | None:
+    gate = f"unchanged:{goal.name}:{goal.ledger.steps}"
+    if gate in state.approved or goal.passes:
+        return None
+    blocker = blockers.with_evidence(blockers.UNCHANGED, goal)
+    by_rule = _by_rule(spec, state, goal, "unchanged", blocker, gate=gate)
+    return by_rule or HandedOff(_next_id(state), "unchanged", "ask", goal.name, blocker, gate=gate)
 
 
 def stuck(spec: Spec, state: State, goal: Goal, brake: Brake) -> HandedOff:
@@ -81,8 +111,6 @@ def _by_rule(
         try:
             if rule.condition and not templates.holds(rule.condition, _facts(state, goal, details)):
                 continue
-        except jinja2.UndefinedError:
-            continue  # It asks about an argument that this tool does not have.
         except templates.EVALUATION_ERRORS as error:
             # A gate that cannot tell stays shut.
             blocker += f"\nThe rule's `if` could not be evaluated ({error}), so it applies."
@@ -94,6 +122,7 @@ def _by_rule(
             blocker=blocker,
             rule=index,
             notify=rule.notify is not None,
+            rollback=rule.rollback,
             message=rule.message,
             **details,
         )
@@ -108,5 +137,5 @@ def _facts(state: State, goal: Goal | None, details: dict[str, Any]) -> dict[str
         "progress": goal.round.progress if goal and goal.round else 0.0,
         "usage": usage_of(state),
         "tool": details.get("tool"),
-        "args": details.get("args", {}),
+        "args": templates.Arguments(details.get("args", {})),
     }

@@ -1,25 +1,35 @@
 """What the rows above `core` are handed, and the three ways that their work can be cut short."""
 
-from typing import Literal, Protocol
+import errno
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from typing import BinaryIO, Literal, Protocol
 
 from runner.core.budget import Cap
 from runner.core.events import Event, Record, RunEnded
 from runner.core.state import State
 from runner.spec.model import Spec
 
+_DISK_FIXES = {
+    **dict.fromkeys((errno.ENOSPC, errno.EDQUOT), "Make room on the disk."),
+    **dict.fromkeys((errno.EACCES, errno.EPERM), "Put its permissions right."),
+}
+
 
 class RunError(Exception):
     """The run cannot go on until a person mends something. It can then be resumed."""
 
-    def __init__(self, reason: Literal["model", "check", "workspace"], message: str) -> None:
+    def __init__(
+        self, reason: Literal["model", "check", "commit", "workspace"], message: str
+    ) -> None:
         super().__init__(message)
         self.event = RunEnded("error", reason, message)
 
     @classmethod
     def from_disk(cls, error: OSError) -> "RunError":
         where = f" ({error.filename})" if error.filename else ""
-        fix = "Make room if the disk is full, or put the file's permissions right."
-        return cls("workspace", f"{error.strerror or error}{where}. {fix}")
+        fix = _DISK_FIXES.get(error.errno or 0, "")
+        return cls("workspace", f"{error.strerror or error}{where}. {fix}".strip())
 
 
 class OverBudget(Exception):
@@ -66,6 +76,13 @@ class Blobs(Protocol):
     def put(self, data: bytes) -> str: ...
 
     def get(self, digest: str) -> bytes: ...
+
+    def put_file(self, file: BinaryIO) -> str: ...
+
+    def read(self, digest: str) -> Iterator[bytes]: ...
+
+    def batch(self) -> AbstractContextManager[None]:
+        """Store all that is put meanwhile with one write to the disk."""
 
 
 class Recorder(Protocol):

@@ -72,10 +72,10 @@ def result_of(state: State) -> Result:
         inputs=state.source.inputs,
         subgoals={goal.name: goal.status for goal in state.goals.values()},
         usage=usage_of(state),
-        workspace=state.source.workspace,
-        changed=[],
-        tampered=[],
-        commits=[],
+        workspace=state.files.root,
+        changed=sorted(state.files.changed),
+        tampered=sorted(state.files.tampered),
+        commits=[done.result for done in state.commits.values() if done.result],
         handoff=handoff_of(state, state.handoff) if state.handoff else None,
         cap=state.cap.key if state.cap and "budget" in (state.status, state.reason) else None,
     )
@@ -96,7 +96,7 @@ def handoff_of(state: State, event: HandedOff) -> Handoff:
     return Handoff(
         id=event.id,
         completed=[goal.name for goal in state.with_status("passed")],
-        remaining=[goal.name for goal in state.with_status("active", "pending")],
+        remaining=[goal.name for goal in state.with_status("active", "pending", "skipped")],
         blocker=event.blocker,
         tool=event.tool,
         args=event.args,

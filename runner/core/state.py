@@ -2,23 +2,65 @@
 
 from collections import Counter, deque
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from runner.core.brakes import Scores, Swings, Trail
 from runner.core.budget import Account, Cap, Ledger
-from runner.core.events import CallStarted, Ending, HandedOff, Observed, Status
+from runner.core.events import CallStarted, Ending, FilesSaved, HandedOff, Observed, Status, Undo
 from runner.core.messages import Reply
 from runner.core.verdict import Round, Verdict
 from runner.core.window import Window
 from runner.spec.model import ModelSpec, Source, Spec
 
-GoalStatus = Literal["pending", "active", "passed"]
+GoalStatus = Literal["pending", "active", "passed", "skipped"]
+
+
+@dataclass(frozen=True)
+class Mark:
+    """The files at one moment, and what was known of the active sub-goal then."""
+
+    snapshot: str
+    base: str
+    adopted: int = 0
+    round: Round | None = None
+    wrote: bool = False
+    worked: bool = False
+
+
+@dataclass
+class Files:
+    root: str
+    ignore: str = ""
+    start: str = ""
+    snapshot: str = ""
+    base: str = ""
+    ready: bool = False
+    unsaved: bool = False  # A tool has run since the last snapshot.
+    changed: set[str] = field(default_factory=set)
+    tampered: set[str] = field(default_factory=set)
+    byproducts: set[str] = field(default_factory=set)
+    adopted: list[str] = field(default_factory=list)  # What the user changed, in order.
+    before_step: dict[int, str] = field(default_factory=dict)
+    by_step: dict[int, str] = field(default_factory=dict)  # The snapshot that each step left.
+    saved: list[FilesSaved] = field(default_factory=list)
+    branches: dict[str, str] = field(default_factory=dict)
+    # Whether a check of the round under way has rewritten work, and whose have since the last step.
+    rewritten: bool = False
+    rewriters: set[str] = field(default_factory=set)
+
+
+@dataclass(frozen=True)
+class Delivery:
+    result: dict[str, Any]
+    files: Mark
 
 
 @dataclass
 class Step:
     number: int
     window: Window
+    before: Mark
+    tampered: set[str] = field(default_factory=set)
     ending: Ending | None = None  # Set when the maker's part is over.
     reply: str = ""
     cut_off: bool = False
@@ -39,6 +81,10 @@ class Episode:
     actions: tuple[str, ...]
     account: str
     round: Round
+    before: Mark
+    changed: tuple[str, ...]
+    tampered: tuple[str, ...]
+    undone: bool = False
 
 
 @dataclass
@@ -50,6 +96,9 @@ class Stint:
     ending: Ending | None = None  # The last step's, until a handoff has dealt with it.
     scores: Scores = field(default_factory=Scores)
     trail: Trail = field(default_factory=Trail)
+    start: Mark | None = None  # Before its first step.
+    setback: bool = False  # The last step failed, and left things worse than it found them.
+    undo: Undo | None = None  # What a handoff rule has ordered.
 
 
 @dataclass
@@ -67,6 +116,13 @@ class Goal:
     episodes: list[Episode] = field(default_factory=list)
     attempts: list[str] = field(default_factory=list)  # Blobs written to `output`, oldest first.
     retry_rule: int | None = None
+    start: Mark | None = None  # Before its first step ever.
+    wrote: bool = False  # This run has written its `output`.
+    worked: bool = False
+    reply: str = ""
+    # By check, how many tests must run. After the user edits tests, those in `recount` start over.
+    floors: dict[str, int] = field(default_factory=dict)
+    recount: set[str] = field(default_factory=set)
 
 
 @dataclass
@@ -76,6 +132,7 @@ class State:
     source: Source
     goals: dict[str, Goal]
     started: float
+    files: Files
     seq: int = 0
     status: Status = "running"
     reason: str | None = None
@@ -102,6 +159,11 @@ class State:
     approved: set[str] = field(default_factory=set)
     retries: Counter[int] = field(default_factory=Counter)
 
+    commits: dict[str, Delivery] = field(default_factory=dict)
+    # Commits that were begun and not finished, each with what it had prepared.
+    open_commits: dict[str, str] = field(default_factory=dict)
+    commit_in_doubt: str | None = None  # Names an attempt that neither finished nor failed.
+
     @property
     def active(self) -> Goal | None:
         return self.goals[self.stint.subgoal] if self.stint else None
@@ -118,6 +180,11 @@ class State:
 
     def with_status(self, *statuses: GoalStatus) -> list[Goal]:
         return [goal for goal in self.goals.values() if goal.status in statuses]
+
+    def mark(self) -> Mark:
+        files, goal = self.files, self.active
+        known = (goal.round, goal.wrote, goal.worked) if goal else (None, False, False)
+        return Mark(files.snapshot, files.base, len(files.adopted), *known)
 
     def is_stale(self, goal: Goal) -> bool:
         return goal.verified_at != self.revision

@@ -46,6 +46,10 @@ def _standing(result: Result) -> str:
     rows = {
         "Complete": having("passed") or "nothing yet",
         "Remaining": having("active", "pending"),
+        "Skipped": having("skipped"),
+        "Changed": listing(result.changed),
+        "Put back": listing(result.tampered),
+        "Delivered": listing([commit["summary"] for commit in result.commits[::-1]], most=3),
         "Spent": f"{plural(result.steps, 'step')}, {spend(result.usage)}",
         "Workspace": result.workspace,
     }
@@ -66,6 +70,7 @@ def _next_commands(result: Result) -> str:
         pin = f"--handoff {shlex.quote(result.handoff.id)}"
         refuse = "refuse this call and go on" if result.handoff.tool else "end the run"
         commands = {
+            **({f"looprun show {run} --diff": "read the changes"} if result.changed else {}),
             f"looprun approve {run} {pin}{raise_cap}": "go on",
             f'looprun revise {run} "what to change" {pin}': "go on with your guidance",
             f"looprun reject {run} {pin}": refuse,

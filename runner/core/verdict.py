@@ -13,10 +13,16 @@ class Verdict(Struct, frozen=True):
     missing: tuple[str, ...] = ()
     # A digest of all that a paid check saw. While that stays the same, so does the verdict.
     subject: str = ""
+    tests: int | None = None  # How many ran, where the check counts them.
+    hidden: bool = False
 
     @property
     def passed(self) -> bool:
         return self.status == "pass"
+
+    def masked(self) -> "Verdict":
+        """All that a prompt or a summary may say of it."""
+        return Verdict("a hidden check", self.status, 0.0, "") if self.hidden else self
 
     def explanation(self) -> str:
         return "\n".join([self.reason, *(f"Missing: {item}" for item in self.missing)]).strip()
@@ -39,3 +45,8 @@ class Round(Struct, frozen=True):
     @property
     def passed(self) -> bool:
         return len(self.verdicts) == self.checks and not self.failures
+
+    def is_setback_from(self, earlier: "Round") -> bool:
+        passed_before = {verdict.check for verdict in earlier.verdicts if verdict.passed}
+        broke = any(verdict.check in passed_before for verdict in self.failures)
+        return not self.passed and (broke or self.progress < earlier.progress)

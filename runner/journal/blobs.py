@@ -4,6 +4,7 @@ import hashlib
 import io
 import zlib
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import count
 from typing import BinaryIO
@@ -25,6 +26,9 @@ class BlobStore:
 
     def get(self, digest: str) -> bytes:
         return b"".join(self.read(digest))
+
+    def batch(self) -> AbstractContextManager[None]:
+        return self.database.transaction()
 
     def put_file(self, file: BinaryIO) -> str:
         digest = _digest(file)

@@ -14,12 +14,12 @@ from runner.workspace.workspace import OutOfBounds
 _PROSE = {".md", ".markdown", ".mdx", ".txt", ".text"}
 
 
-def deliver(runtime: Runtime, subgoal: SubGoal, step: Step) -> Observed:
+def write(runtime: Runtime, subgoal: SubGoal, step: Step) -> Observed:
     name = subgoal.output
     if not name:
         return Observed()
     if step.ending != "replied":
-        written_before = runtime.state.goals[subgoal.name].attempts
+        written_before = runtime.state.goals[subgoal.name].wrote
         return Observed() if written_before else _unwritten(name, "The step had no final reply")
     if step.cut_off:
         return _unwritten(name, "The reply was cut off at the token limit")

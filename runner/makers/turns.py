@@ -57,7 +57,7 @@ def _call(runtime: Runtime, subgoal: SubGoal, window: Window) -> Call:
     on_output = (
         check.schema
         for check in subgoal.checks
-        if isinstance(check, SchemaCheck) and check.file == subgoal.output
+        if isinstance(check, SchemaCheck) and check.file == subgoal.output and not check.hidden
     )
     request = Request(
         messages=tuple(window.messages),

@@ -36,13 +36,23 @@ def _read(runtime: Runtime, subgoal: SubGoal, entry: Context) -> Iterator[tuple[
         yield "", entry.text
     if entry.shell:
         with workspace.processes.run(
-            entry.shell, timeout=_COMMAND_SECONDS, poll=runtime.deadline.poll, interleave=True
+            entry.shell,
+            timeout=_COMMAND_SECONDS,
+            poll=runtime.deadline.poll,
+            confined="maker",
+            interleave=True,
         ) as finished:
             ending = "" if finished.ok else f"\n[the command {finished.ending}]"
             yield f"$ {show_command(entry.shell)}", finished.text() + ending
+        workspace.processes.end_all()
+        # It may have run the maker's code, as a check may.
+        runtime.guard.note("check")
+        runtime.guard.put_back_protected("check")
     for name in files.expand(workspace.root, [entry.file] if entry.file else []):
+        if workspace.hides(name):
+            continue
         try:
-            yield name, files.read_text(workspace.root / name)
+            yield name, workspace.read_text(name)
         except OSError as error:
             # A maker with tools may be meant to write it. One without could only make it up.
             if not subgoal.tools and name != subgoal.output:

@@ -47,9 +47,11 @@ def _advice(spec: Spec) -> list[str]:
         name = subgoal.model.name
         if name == EMBEDDED_DEFAULT:
             advice.append(
-                f"Using the small embedded default, {name}. For harder work name another with "
+                "This is the small embedded default model. For harder work name another with "
                 "`model:`, --model or LOOPRUN_MODEL."
             )
         if name.startswith("ollama/") and subgoal.tools:
             advice.append(f"{name} has no native tool calls: use ollama_chat/{name[7:]} instead.")
+    if any(judge.name.startswith("embedded/HuggingFaceTB/SmolLM") for judge in spec.judges()):
+        advice.append("A model this small is no reliable judge: name another in `models.judge`.")
     return list(dict.fromkeys(advice))

@@ -4,8 +4,9 @@ import math
 from collections.abc import Iterator
 
 from runner.core import events as ev
+from runner.core.blockers import how_to_allow
 from runner.core.state import State
-from runner.core.text import one_line
+from runner.core.text import listing, one_line
 from runner.core.verdict import Verdict
 from runner.spec import units
 from runner.spec.model import Spec
@@ -15,6 +16,11 @@ Line = tuple[str, str]
 _REASON_LINES = 6
 _MARKS = {"pass": ("✓", "green"), "fail": ("✗", "red"), "error": ("!", "yellow")}
 _ROUNDS = {"baseline": "before any work", "step": "after the step", "recheck": "checked again"}
+_UNDONE = {
+    "best": "because that step made things worse",
+    "rollback": "to start the sub-goal again",
+    "skip": "and the sub-goal is skipped",
+}
 _CUT_SHORT = {"turns": "it is out of turns", "repeats": "the maker kept repeating itself"}
 
 
@@ -43,6 +49,7 @@ def models(spec: Spec) -> str:
 def tell(event: ev.Event, state: State) -> Iterator[Line]:
     yield from _of_the_run(event, state)
     yield from _of_a_step(event, state)
+    yield from _of_the_files(event, state)
 
 
 def verdict_lines(verdict: Verdict, most: int = _REASON_LINES) -> Iterator[Line]:
@@ -67,6 +74,8 @@ def _of_the_run(event: ev.Event, state: State) -> Iterator[Line]:
             yield f"✓ {name} passed", "bold green"
         case ev.SubgoalReopened(name):
             yield f"✗ {name} no longer passes, and is reopened", "bold yellow"
+        case ev.SubgoalSkipped(name):
+            yield f"- {name} is skipped, because it needs one that was", "yellow"
         case ev.Checked(verdict):
             yield from verdict_lines(verdict)
         case ev.Verified(name, purpose) if result := state.goals[name].round:
@@ -95,3 +104,30 @@ def _of_a_step(event: ev.Event, state: State) -> Iterator[Line]:
             yield "    the maker is repeating itself, and has been warned", "yellow"
         case ev.StepCut(ending):
             yield f"    the step ends: {_CUT_SHORT[ending]}", "yellow"
+
+
+def _of_the_files(event: ev.Event, state: State) -> Iterator[Line]:
+    match event:
+        case ev.WorkspaceOpened(root=root, protected=protected):
+            if root != state.source.workspace:
+                yield f"working in a copy: {root}", "dim"
+            yield (
+                f"protected: {listing([*protected], 12) or 'new test-runner configuration'}",
+                "dim",
+            )
+        case ev.FilesChanged(by="user", paths=paths) if paths:
+            yield f"keeping your changes to {listing([*paths])}", "cyan"
+        case ev.FilesSaved(why="tamper" | "check", paths=paths):
+            undo = f"looprun restore {state.run} --saved {len(state.files.saved)}"
+            yield f"    protected, and put back: {listing([*paths])} (kept for `{undo}`)", "red"
+            yield f"    {how_to_allow(paths)}", "dim"
+        case ev.Observed(changed=changed) if changed:
+            yield f"    changed {listing([*changed])}", "dim"
+        case ev.Undone(why):
+            yield f"  the files are put back, {_UNDONE[why]}", "yellow"
+        case ev.CommitFinished(result=result):
+            yield (
+                (f"delivered {result['summary']}", "green")
+                if result
+                else ("nothing to deliver", "dim")
+            )

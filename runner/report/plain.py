@@ -50,7 +50,7 @@ class PlainView(Watcher):
         pass
 
     def on_spec(self, spec: Spec, run: str) -> None:
-        self.line(f"looprun {spec.name}, run {run}, in {spec.workspace}", "bold")
+        self.line(f"looprun {spec.name}, run {run}, in {spec.workspace.path}", "bold")
         self.line(narration.models(spec), "dim")
 
     def on_limits(self, spec: Spec, state: State) -> None:

@@ -5,10 +5,19 @@ from datetime import datetime
 
 from runner.core.result import Result
 from runner.core.state import State
-from runner.core.text import one_line
+from runner.core.text import listing, one_line
 from runner.report import narration
 from runner.spec import units
 from runner.spec.model import Spec
+
+_SAVED_BECAUSE = {
+    "tamper": "as a step left protected files",
+    "check": "as a check left protected files",
+    "user": "as you changed them in a pause",
+    "undo": "before work was undone",
+    "commit": "before a delivery",
+    "restore": "before a restore",
+}
 
 
 def table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -57,8 +66,21 @@ def steps(state: State) -> str:
     return table(("STEP", "SUB-GOAL", "PROGRESS", "FAILING"), rows) if rows else ""
 
 
+def saved(state: State) -> str:
+    rows = [
+        (str(number), _SAVED_BECAUSE[kept.why], listing(list(kept.paths), 4))
+        for number, kept in enumerate(state.files.saved, start=1)
+    ]
+    hint = f"Get a set back with `looprun restore {state.run} --saved N`."
+    return f"{table(('SAVED', 'WHAT', 'FILES'), rows[-20:])}\n{hint}" if rows else ""
+
+
 def plan(spec: Spec) -> str:
-    lines = [f"{spec.name}, in {spec.workspace}", spec.description.strip(), narration.limits(spec)]
+    lines = [
+        f"{spec.name}, in {spec.workspace.path}",
+        spec.description.strip(),
+        narration.limits(spec),
+    ]
     for subgoal in spec.subgoals.values():
         facts = {
             "needs": ", ".join(subgoal.needs),

@@ -55,5 +55,7 @@ def _work_so_far(state: State, tokens_before: float) -> dict[str, Any]:
         "output": state.step.reply,
         "ending": state.step.ending,
         "turns": state.step.turns,
+        "changed": state.step.observed.changed if state.step.observed else (),
+        "tampered": sorted(state.step.tampered),
         "tokens": round(state.ledger.total.tokens - tokens_before),
     }

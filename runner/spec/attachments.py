@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from runner.spec import meaning, scripts, user_schemas
+from runner.spec import data_files, meaning, scripts, user_schemas
 from runner.spec.document import Document
 from runner.spec.problems import KeyPath, SpecError
 
@@ -17,7 +17,7 @@ class Attachments:
         self.files = dict(stored)
 
     def gather(self, unknown_yet: set[KeyPath]) -> None:
-        """Read and check every schema and script that the spec names."""
+        """Read and check every file that the spec names."""
         for where, model in meaning.models(self.document):
             if str(model.get("name")).startswith("script/") and where not in unknown_yet:
                 self._read(where, model["name"].removeprefix("script/"), scripts.read)
@@ -28,6 +28,8 @@ class Attachments:
                     user_schemas.lint(self.document, where)
                 elif isinstance(check.get("schema"), str) and where not in unknown_yet:
                     self._attach(where, check["schema"], _read_schema)
+                if isinstance(check.get("equals"), str) and (*path, "equals") not in unknown_yet:
+                    self._attach((*path, "equals"), check["equals"], data_files.read)
 
     def _attach(self, where: KeyPath, name: str, reader: Callable[[Path], Any]) -> None:
         if name not in self.files:

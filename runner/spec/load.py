@@ -25,9 +25,9 @@ def load(
     workspace: Path | None = None,
 ) -> Spec:
     document = _read(path)
-    overrides.apply(document, settings or {})
     if model:
         overrides.replace_maker(document, model)
+    overrides.apply(document, settings or {})
     overrides.default_maker(document)
     return _Resolver(document, path, {}).resolve(inputs or {}, run_id, workspace)
 
@@ -39,15 +39,15 @@ def rebuild(source: Source, run_id: str, settings: Mapping[str, Any] | None = No
     return resolver.resolve(source.inputs, run_id, Path(source.workspace))
 
 
-def validate(path: Path) -> list[Problem]:
-    """Every problem that can be known without the values of `env` and of required inputs."""
+def validate(path: Path) -> tuple[list[Problem], list[Problem]]:
+    """The errors and the warnings that can be known without `env` and the required inputs."""
     try:
         document = _read(path)
         values = spec_inputs.resolve(document, {}, require=False)
         _Resolver(document, path, {}).check({"inputs": values}, complete=False)
     except SpecError as error:
-        return error.problems
-    return []
+        return error.problems, []
+    return [], meaning.warnings(document)
 
 
 def blame(source: Source, where: KeyPath, message: str) -> SpecError:
@@ -112,8 +112,8 @@ class _Resolver:
 
     def workspace(self, given: Path | None) -> Path:
         named = self.document.get(("workspace", "path"))
-        folder = given or (self.path.parent / Path(named).expanduser() if named else Path.cwd())
-        if not folder.is_dir():
+        folder = given or (self.path.parent / os.path.expanduser(named) if named else Path.cwd())
+        if not os.path.isdir(folder):
             message = f"the workspace {folder} is not a folder: create it, or name another"
             if given:
                 raise SpecError([Problem(str(given), 0, 0, message)])

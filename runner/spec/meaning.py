@@ -5,6 +5,7 @@ over values of the wrong shape, which have been reported already.
 """
 
 import graphlib
+import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
@@ -12,9 +13,10 @@ from typing import Any
 from runner.spec import schema
 from runner.spec.document import Document
 from runner.spec.model import BRAKES
-from runner.spec.problems import KeyPath, closest, suggest
+from runner.spec.problems import KeyPath, Problem, closest, suggest
 
-_RETRY_OPTIONS = ("model", "times")
+_SUBJECTS = {"schema": "file", "match": "file", "equals": "file", "http": "files"}
+_RETRY_OPTIONS = ("model", "times", "rollback")
 
 
 def check(document: Document) -> None:
@@ -24,6 +26,11 @@ def check(document: Document) -> None:
         _check_output(document, (*path, "output"))
         for where, entry in document.entries((*path, "checks")):
             _check_subject(document, where, entry, has_output="output" in holder)
+            _check_patterns(document, where)
+        for where, entry in document.entries((*path, "commit")):
+            if "copy" in entry and "to" not in entry:
+                document.report(where, "`copy` needs `to`: add the folder to copy to")
+    _check_workspace(document)
     for path, rule in document.entries(("handoff",)):
         _check_rule(document, path, rule)
 
@@ -92,7 +99,7 @@ def _check_output(document: Document, path: KeyPath) -> None:
 def _check_subject(
     document: Document, path: KeyPath, entry: dict[str, Any], *, has_output: bool
 ) -> None:
-    for kind, option in (("schema", "file"), ("judge", "files")):
+    for kind, option in _SUBJECTS.items():
         if kind in entry and option not in entry and not has_output:
             message = f"this `{kind}` check has nothing to read: add `{option}`, or set `output`"
             document.report(path, message)
@@ -100,10 +107,56 @@ def _check_subject(
 
 def _check_rule(document: Document, path: KeyPath, rule: dict[str, Any]) -> None:
     then = rule.get("then")
-    if then == "retry" and rule.get("when") not in ("stuck", *BRAKES):
+    if then in ("retry", "skip") and rule.get("when") not in ("stuck", *BRAKES):
         message = f"`{then}` is only for `stuck` and its kinds: use `ask` or `stop` here"
         document.report((*path, "then"), message)
     for option in _RETRY_OPTIONS:
         if option in rule and then != "retry":
             message = f"`{option}` has no effect without `then: retry`: add that, or remove this"
             document.report((*path, option), message, at_key=True)
+
+
+def _check_patterns(document: Document, check: KeyPath) -> None:
+    for path in ((*check, "match"), (*check, "metric", "pattern")):
+        if not isinstance(pattern := document.get(path), str):
+            continue
+        try:
+            groups = re.compile(pattern).groups
+        except (re.error, OverflowError) as error:
+            fix = "put a backslash before a character that stands for itself"
+            document.report(path, f"this is not a regular expression ({error}): {fix}")
+        else:
+            if path[-1] == "pattern" and not groups:
+                document.report(path, r"put brackets around the number, as in `took ([\d.]+)`")
+
+
+def _check_workspace(document: Document) -> None:
+    def setting(key: str, default: Any = None) -> Any:
+        return document.get(("workspace", key), default)
+
+    if setting("include") and not setting("isolate"):
+        message = "`include` has no effect without `isolate: true`: add that, or remove this"
+        document.report(("workspace", "include"), message, at_key=True)
+    if setting("network") is False and setting("sandbox", "none") == "none":
+        message = "only a sandbox can cut off the network: add `sandbox: bubblewrap`"
+        document.report(("workspace", "network"), message, at_key=True)
+
+
+def warnings(document: Document) -> list[Problem]:
+    """What is valid, and weaker than it looks."""
+    if document.get(("workspace", "sandbox"), "none") != "none":
+        return []
+    checks = (
+        entry for at, _ in goal_holders(document) for entry in document.entries((*at, "checks"))
+    )
+    places: list[KeyPath] = [("workspace", "hide")] if document.get(("workspace", "hide")) else []
+    places += [(*path, "hidden") for path, entry in checks if entry.get("hidden")]
+    noted = Document(document.data, document.root)
+    for path in places[:1]:
+        noted.report(
+            path,
+            "warning: with no sandbox, hiding stops only accidental reading, for the maker's shell "
+            "can open any file. Set `workspace.sandbox` to enforce it",
+            at_key=True,
+        )
+    return noted.problems

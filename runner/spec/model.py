@@ -9,6 +9,7 @@ from msgspec import Struct
 # A string runs in the shell. A tuple is a program and its arguments.
 Command = str | tuple[str, ...]
 Brake = Literal["gave_up", "repeats", "oscillation", "no_progress"]
+Then = Literal["ask", "stop", "retry", "skip"]
 BRAKES: tuple[Brake, ...] = ("gave_up", "repeats", "oscillation", "no_progress")
 
 
@@ -42,10 +43,21 @@ class BaseCheck(Frozen, frozen=True):
     cost: ClassVar[Literal[0, 1]] = 0
     name: str
     timeout: float
+    hidden: bool
+    loaded_from: Path | None  # The file that holds its schema or its expected data.
+
+
+class Metric(Frozen, frozen=True):
+    pattern: str
+    at_most: float | None = None
+    at_least: float | None = None
 
 
 class ShellCheck(BaseCheck, frozen=True):
     command: Command
+    junit: str | None
+    min_tests: int | None
+    metric: Metric | None
 
 
 class SchemaCheck(BaseCheck, frozen=True):
@@ -53,14 +65,81 @@ class SchemaCheck(BaseCheck, frozen=True):
     file: str
 
 
+class MatchCheck(BaseCheck, frozen=True):
+    pattern: str
+    file: str
+    absent: bool
+
+
+class EqualsCheck(BaseCheck, frozen=True):
+    expected: Any
+    file: str
+    ignore: tuple[str, ...]
+    ignore_order: bool
+    tolerance: float
+
+
 class JudgeCheck(BaseCheck, frozen=True):
     cost = 1
     rubric: str
     files: tuple[str, ...]
+    reference: str | None
     model: ModelSpec
+    votes: int
+    threshold: float
 
 
-Check = ShellCheck | SchemaCheck | JudgeCheck
+class HttpCheck(BaseCheck, frozen=True):
+    cost = 1
+    url: str
+    files: tuple[str, ...]
+    headers: dict[str, str]
+
+
+Check = ShellCheck | SchemaCheck | MatchCheck | EqualsCheck | JudgeCheck | HttpCheck
+
+
+class CopyCommit(Frozen, frozen=True):
+    paths: tuple[str, ...]
+    to: str
+
+
+class GitCommit(Frozen, frozen=True):
+    branch: str | None
+    message: str
+    remote: str | None
+
+
+class PullRequest(Frozen, frozen=True):
+    base: str | None
+    title: str
+    body: str | None
+    draft: bool
+
+
+class ShellCommit(Frozen, frozen=True):
+    command: Command
+
+
+class ApplyCommit(Frozen, frozen=True):
+    """What an isolated run with no `commit` does: write its changes to the original."""
+
+
+Commit = CopyCommit | GitCommit | PullRequest | ShellCommit | ApplyCommit
+
+
+class WorkspaceSpec(Frozen, frozen=True):
+    path: Path
+    isolate: bool
+    include: tuple[str, ...] | None
+    setup: Command | None
+    env: dict[str, str]
+    protect: tuple[str, ...]
+    writable: tuple[str, ...] | None
+    hide: tuple[str, ...]
+    sandbox: Literal["none", "bubblewrap", "docker"]
+    image: str
+    network: bool
 
 
 class Context(Frozen, frozen=True):
@@ -96,11 +175,12 @@ class Notify(Frozen, frozen=True):
 class Rule(Frozen, frozen=True):
     when: str
     condition: str | None
-    then: Literal["ask", "stop", "retry"]
+    then: Then
     message: str
     notify: Notify | None
     model: ModelSpec | None
     times: int
+    rollback: bool
 
 
 class SubGoal(Frozen, frozen=True):
@@ -115,6 +195,8 @@ class SubGoal(Frozen, frozen=True):
     model: ModelSpec
     budget: Budget
     if_passing: Literal["work", "skip"]
+    keep: Literal["last", "best"]
+    commit: tuple[Commit, ...]
 
 
 class Source(Frozen, frozen=True):
@@ -139,7 +221,8 @@ class Spec(Frozen, frozen=True):
     budget: Budget
     brakes: Brakes
     handoff: tuple[Rule, ...]
-    workspace: Path
+    workspace: WorkspaceSpec
+    commit: tuple[Commit, ...]
     key_variables: frozenset[str]
 
     def makers(self) -> list[ModelSpec]:
@@ -147,8 +230,13 @@ class Spec(Frozen, frozen=True):
         return [*(subgoal.model for subgoal in self.subgoals.values()), *stronger]
 
     def judges(self) -> list[ModelSpec]:
-        checks = (check for subgoal in self.subgoals.values() for check in subgoal.checks)
-        return [check.model for check in checks if isinstance(check, JudgeCheck)]
+        return [check.model for check in self.checks() if isinstance(check, JudgeCheck)]
+
+    def checks(self) -> list[Check]:
+        return [check for subgoal in self.subgoals.values() for check in subgoal.checks]
+
+    def commits(self) -> list[Commit]:
+        return [*(c for subgoal in self.subgoals.values() for c in subgoal.commit), *self.commit]
 
 
 def show_command(command: Command) -> str:

@@ -102,3 +102,22 @@ def compile_expression(expression: str) -> jinja2.environment.TemplateExpression
 
 def holds(expression: str, values: Mapping[str, Any]) -> bool:
     return bool(compile_expression(expression)(values))
+
+
+class _Absent(jinja2.ChainableUndefined):
+    """An argument that a call lacks. It equals, exceeds and contains nothing."""
+
+    def __call__(self, *_: Any, **__: Any) -> "_Absent":  # type: ignore[override]
+        return self
+
+    def _never(self, _: Any) -> bool:
+        return False
+
+    __lt__ = __le__ = __gt__ = __ge__ = _never  # type: ignore[assignment]
+
+
+class Arguments(dict[str, Any]):
+    """A tool call's arguments, for one `if` that has to serve for every tool."""
+
+    def __missing__(self, name: str) -> _Absent:
+        return _Absent(name=name)

@@ -27,10 +27,11 @@ def search(runtime: Runtime, pattern: str = "", path: str = ".") -> str:
         raise ToolError(f"{path} does not exist")
     relative = workspace.relative(start)
     names = workspace.ignore.files(workspace.root, relative) if start.is_dir() else iter([relative])
+    names = (name for name in names if not workspace.hides(name))
     try:
         found = _matches(runtime, regex.compile(pattern), names) if pattern else names
         lines = list(islice(found, _MOST_LINES + 1))
-    except regex.error as error:
+    except (regex.error, RecursionError) as error:
         raise ToolError(f"`pattern` is not a regular expression: {error}") from error
     except TimeoutError as error:
         raise ToolError("`pattern` takes too long to match: make it simpler") from error

@@ -23,6 +23,7 @@ def shell(runtime: Runtime, command: str, timeout: float = 0) -> str:
         command,
         timeout=timeout or _DEFAULT_SECONDS,
         poll=runtime.deadline.poll,
+        confined="maker",
         interleave=True,
         let_children_live=True,
     ) as finished:

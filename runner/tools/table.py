@@ -1,5 +1,7 @@
 """The tools by name, and the one way in which a call to any of them is carried out."""
 
+import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -39,6 +41,8 @@ def _arguments(offered: Mapping[str, Tool], call: ToolCall) -> dict[str, Any]:
         raise ToolError(f"there is no tool `{call.name}`: use one of {quoted(offered)}")
     if (given := call.parsed()) is None:
         raise ToolError("the arguments are not a JSON object, so the call was not run")
+    if re.search("[\ud800-\udfff]", json.dumps(given, ensure_ascii=False)):
+        raise ToolError("the arguments hold half of a \\u escape pair, so the call was not run")
     # Many models write null for an argument that they mean to leave out.
     arguments = {name: value for name, value in given.items() if value is not None}
     if errors := user_schemas.violations(offered[call.name].offer.parameters, arguments):

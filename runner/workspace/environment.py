@@ -25,16 +25,16 @@ _UNATTENDED = {
 }
 
 
-def for_commands(spec: Spec, run: str, scratch: Path) -> dict[str, str]:
-    inputs_file = scratch / "inputs.json"
+def inherited(spec: Spec) -> dict[str, str]:
+    dropped = ["PYTHONPYCACHEPREFIX", *(f"INPUT_{name.upper()}" for name in spec.source.inputs)]
+    return keys.without_keys(os.environ, [*spec.key_variables, *dropped])
+
+
+def added(spec: Spec, run: str, inputs_file: Path) -> dict[str, str]:
     inputs_file.write_text(json.dumps(spec.source.inputs))
-    inherited = keys.without_keys(os.environ, spec.key_variables)
-    inherited.pop("PYTHONPYCACHEPREFIX", None)
-    for name in spec.source.inputs:
-        inherited.pop(f"INPUT_{name.upper()}", None)
     return {
-        **inherited,
         **_UNATTENDED,
+        **spec.workspace.env,
         **variables("INPUT", spec.source.inputs),
         "LOOPRUN_RUN_ID": run,
         "LOOPRUN_INPUTS": str(inputs_file),

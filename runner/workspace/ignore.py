@@ -1,10 +1,11 @@
 """Which files are no part of the work: those that git ignores, and caches and environments."""
 
+import json
 import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from pathspec import GitIgnoreSpec
 
@@ -32,34 +33,53 @@ def patterns(lines: list[str]) -> GitIgnoreSpec:
     return GitIgnoreSpec.from_lines(filter(is_valid, lines), backend="simple")
 
 
-class IgnoreRules:
-    """`sources` maps a folder to its rules. `above` has those of the repository around the root."""
+class _Rules(NamedTuple):
+    own: dict[str, str]  # The text of each folder's `.gitignore`.
+    outer: list[
+        tuple[str, str]
+    ]  # The enclosing repository's, each with the way from it to the root.
+    caches: list[str]
+    state: str | None  # looprun's own folder, if it lies within.
 
-    def __init__(
-        self, sources: dict[str, str], above: list[tuple[str, str]], folders: list[str]
-    ) -> None:
-        self.sources, self.above, self.folders = sources, above, folders
-        self._own = {folder: patterns(text.splitlines()) for folder, text in sources.items()}
-        self._outer = [(prefix, patterns(text.splitlines())) for prefix, text in above]
+
+class IgnoreRules:
+    def __init__(self, rules: _Rules) -> None:
+        self._rules = rules
+        self.state = rules.state
+        self._own = {folder: patterns(text.splitlines()) for folder, text in rules.own.items()}
+        self._outer = [(prefix, patterns(text.splitlines())) for prefix, text in rules.outer]
         self._always = patterns(list(ALWAYS_IGNORED))
 
     @classmethod
-    def read(cls, root: Path, also: list[str]) -> Self:
-        """The rules as they stand on disk, with the folders in `also` ignored too."""
-        rules = cls({}, list(_rules_above(root)), list(also))
-        for folder, subfolders, names in rules._walk(root):
+    def read(cls, root: Path, home: Path, most_files: int) -> Self:
+        """The rules as they stand on disk. A tree past `most_files` is refused later."""
+        state = home.relative_to(root).as_posix() if root in home.parents else None
+        found = cls(_Rules({}, list(_rules_above(root)), [], state))
+        for folder, subfolders, names in found._walk(root):
             if folder and not _CACHE_MARKERS.isdisjoint([*names, *subfolders]):
-                rules.folders.append(folder)
+                found._rules.caches.append(folder)
                 subfolders.clear()
             elif ".gitignore" in names and (file := root / folder / ".gitignore").is_file():
-                rules.sources[folder] = read_text(file)
-                rules._own[folder] = patterns(rules.sources[folder].splitlines())
-        return rules
+                found._rules.own[folder] = read_text(file)
+                found._own[folder] = patterns(found._rules.own[folder].splitlines())
+            if (most_files := most_files - len(names)) < 0:
+                break
+        return found
+
+    @classmethod
+    def thaw(cls, frozen: bytes) -> Self:
+        return cls(_Rules(*json.loads(frozen)))
+
+    def frozen(self) -> bytes:
+        return json.dumps(self._rules).encode()
+
+    def is_cache(self, name: str, *, is_folder: bool) -> bool:
+        return self._always.match_file(f"{name}/" if is_folder else name)
 
     def ignores(self, path: str, *, is_folder: bool) -> bool:
         """Whether `path` is ignored, given that the folders above it are not."""
         entry = f"{path}/" if is_folder else path
-        if path in self.folders or self._always.match_file(entry):
+        if path == self.state or path in self._rules.caches or self._always.match_file(entry):
             return True
         folder = path
         while folder:
@@ -77,10 +97,6 @@ class IgnoreRules:
         for folder, _, names in self._walk(root, start):
             paths = (join(folder, name) for name in sorted(names))
             yield from (path for path in paths if not self.ignores(path, is_folder=False))
-
-    def bytecode_caches(self, root: Path) -> Iterator[Path]:
-        walk = self._walk(root)
-        return (root / at / "__pycache__" for at, inside, _ in walk if "__pycache__" in inside)
 
     def _walk(self, root: Path, start: str = "") -> Iterator[tuple[str, list[str], list[str]]]:
         for place, subfolders, names in os.walk(root / start):

@@ -1,6 +1,7 @@
 """Running commands so that none can wait for input, fill the memory or outlive the run."""
 
 import os
+import re
 import subprocess
 import tempfile
 import time
@@ -8,17 +9,23 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, Literal
 
 from runner.spec import units
 from runner.spec.model import Command
 from runner.workspace.reaper import Reaper
+from runner.workspace.sandbox import Layout, Sandbox
 
 MAX_OUTPUT_BYTES = 500_000_000
 _KEPT_BYTES = 3_000_000
+_LONGEST_LINE = 100_000
+_COLOURS = re.compile(rb"\x1b\[[0-9;]*m")
 _POLL_SECONDS = 0.05
-# What the shell itself answers for a program that it cannot run, or cannot find.
-CANNOT_RUN, NOT_FOUND = 126, 127
+# What the shell itself answers for a program that it cannot find.
+NOT_FOUND = 127
+
+# Who a command runs for, when it is to be sandboxed. The user's own commands are not.
+Confined = Literal["maker", "check"]
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,12 @@ class Output:
             half = limit // 2
             data = os.pread(descriptor, half, 0) + gap + os.pread(descriptor, half, size - half)
         return data.decode(errors="replace")
+
+    def lines(self) -> Iterator[str]:
+        """With colours taken out, and a line that never ends given in pieces."""
+        self.file.seek(0)
+        for line in iter(lambda: self.file.readline(_LONGEST_LINE), b""):
+            yield _COLOURS.sub(b"", line).decode(errors="replace").rstrip()
 
 
 @dataclass(frozen=True)
@@ -66,11 +79,24 @@ class Finished:
 
 
 class Processes:
-    def __init__(self, cwd: Path, environment: Mapping[str, str], scratch: Path) -> None:
+    def __init__(
+        self, cwd: Path, inherited: Mapping[str, str], added: Mapping[str, str], scratch: Path
+    ) -> None:
         self.cwd = cwd
         self.scratch = scratch
         self.reaper = Reaper(scratch)
-        self.environment = {**environment, "PWD": str(cwd), **self.reaper.marker}
+        [self.owner] = self.reaper.marker.values()
+        self.environment = {**inherited, **added, **self.reaper.marker}
+        self.sandbox: Sandbox | None = None
+        self._added = added
+
+    def confine(self, sandbox: Sandbox | None, layout: Callable[[Confined], Layout]) -> None:
+        self.sandbox, self._layout = sandbox, layout
+
+    def end_all(self) -> None:
+        self.reaper.end_all()
+        if self.sandbox:
+            self.sandbox.clean_up()
 
     @contextmanager
     def run(
@@ -79,12 +105,17 @@ class Processes:
         *,
         timeout: float,
         poll: Callable[[], None],
+        confined: Confined | None = None,
+        cwd: Path | None = None,
         stdin: str = "",
         env: Mapping[str, str] | None = None,
         interleave: bool = False,
         let_children_live: bool = False,
     ) -> Iterator[Finished]:
         """Run `command` to its end. `poll` may raise, which ends the command too."""
+        argv, cwd = _argv(command), cwd or self.cwd
+        if confined and self.sandbox:
+            argv = self.sandbox.wrap(argv, self._layout(confined), {**self._added, **(env or {})})
         # Files, not pipes: a child left in the background would hold a pipe open.
         with ExitStack() as stack:
             given, out, err = (
@@ -93,9 +124,9 @@ class Processes:
             given.write(stdin.encode(errors="replace"))
             given.seek(0)
             process = subprocess.Popen(
-                _argv(command),
-                cwd=self.cwd,
-                env={**self.environment, **(env or {})},
+                argv,
+                cwd=cwd,
+                env={**self.environment, "PWD": str(cwd), **(env or {})},
                 stdin=given,
                 stdout=out,
                 stderr=out if interleave else err,
@@ -109,6 +140,8 @@ class Processes:
                 if stopped or not let_children_live:
                     self.reaper.end_group(process.pid)
                 process.wait()
+                if stopped and confined and self.sandbox:
+                    self.sandbox.clean_up()
             yield Finished(process.returncode, *outputs, stopped)
 
 

@@ -1,15 +1,17 @@
 """A run's workspace, as its tools and checks use it."""
 
+import errno
 import os
-import shutil
-from functools import cached_property
+from collections.abc import Iterator
 from pathlib import Path
 
-from runner.core.ports import RunError
+from runner.spec.meaning import stays_inside
 from runner.spec.model import Spec
-from runner.workspace import environment
+from runner.workspace import environment, files, sandbox
 from runner.workspace.ignore import IgnoreRules
-from runner.workspace.processes import Processes
+from runner.workspace.processes import Confined, Processes
+from runner.workspace.protection import Protection
+from runner.workspace.scope import Scope
 
 
 class OutOfBounds(Exception):
@@ -17,18 +19,24 @@ class OutOfBounds(Exception):
 
 
 class Workspace:
-    def __init__(self, spec: Spec, run: str, scratch: Path, home: Path) -> None:
-        self.root = spec.workspace
+    def __init__(
+        self, spec: Spec, run: str, *, root: Path, scratch: Path, home: Path, ignore: IgnoreRules
+    ) -> None:
+        self.root = root
+        self.original = spec.workspace.path
         self.home = home
-        if not self.root.is_dir():
-            raise RunError("workspace", f"The workspace {self.root} is gone: put it back.")
+        self.ignore = ignore
+        self.protection = Protection(spec)
+        self.scope = Scope(ignore, self.protection.named)
+        self._network = spec.workspace.network
+        self._inputs_file = scratch / "inputs.json"
         scratch.mkdir(parents=True, exist_ok=True)
-        self.processes = Processes(self.root, environment.for_commands(spec, run, scratch), scratch)
-
-    @cached_property
-    def ignore(self) -> IgnoreRules:
-        inside = self.home.is_relative_to(self.root)
-        return IgnoreRules.read(self.root, [self.relative(self.home)] if inside else [])
+        added = environment.added(spec, run, self._inputs_file)
+        if root != self.original:
+            # A copy is no checkout, and git must not find one that happens to lie around it.
+            added["GIT_CEILING_DIRECTORIES"] = str(root.parent)
+        self.processes = Processes(root, environment.inherited(spec), added, scratch)
+        self.processes.confine(sandbox.choose(spec.workspace, self.processes.owner), self._layout)
 
     def resolve(self, path: str) -> Path:
         """Where a path from the maker really leads, with links followed."""
@@ -38,15 +46,39 @@ class Workspace:
         in_state = real.is_relative_to(self.home) and self.home.is_relative_to(self.root)
         if not real.is_relative_to(self.root) or in_state:
             raise OutOfBounds(f"{path} leads outside the workspace: give a path within it")
+        if self.hides(path):
+            raise OutOfBounds(f"{path} is hidden from you: do the work without it")
+        if ".git" in real.relative_to(self.root).parts:
+            raise OutOfBounds(f"{path} is git's own: leave it alone")
         return real
+
+    def hides(self, path: str) -> bool:
+        real = Path(os.path.realpath(self.root / path))
+        return real.is_relative_to(self.root) and self.protection.hides(self.relative(real))
 
     def relative(self, path: Path) -> str:
         return "" if path == self.root else path.relative_to(self.root).as_posix()
 
-    def drop_bytecode(self) -> None:
-        """Remove Python's caches, so that checks run the source as it is now."""
-        for cache in self.ignore.bytecode_caches(self.root):
-            if cache.is_symlink():
-                cache.unlink()
-            else:
-                shutil.rmtree(cache)
+    def read_text(self, path: str) -> str:
+        """A file that the spec names. It may point outside, but under a sandbox no link may."""
+        place = self.root / path
+        escapes = stays_inside(path) and not Path(os.path.realpath(place)).is_relative_to(self.root)
+        if escapes and self.processes.sandbox:
+            raise OSError(errno.EACCES, "It is a link that leads outside the workspace")
+        return files.read_text(place if stays_inside(path) else self.original / path)
+
+    def _layout(self, who: Confined) -> sandbox.Layout:
+        masked: list[Path] = []
+        if who == "maker" and self.protection.hides_anything:
+            masked = [*self._hidden_under(self.root), *self.protection.hidden_on_disk]
+        private = (self.home, *{self.original} - {self.root})
+        existing = tuple(path for path in dict.fromkeys(masked) if path.exists())
+        return sandbox.Layout(self.root, self._network, (self._inputs_file,), private, existing)
+
+    def _hidden_under(self, folder: Path) -> Iterator[Path]:
+        for item in sorted(folder.iterdir()):
+            name, is_folder = self.relative(item), item.is_dir() and not item.is_symlink()
+            if self.protection.hides(f"{name}/" if is_folder else name):
+                yield item.resolve()
+            elif is_folder and self.scope.place(name, is_folder=True, in_ignored=False) != "out":
+                yield from self._hidden_under(item)

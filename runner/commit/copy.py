@@ -1,0 +1,65 @@
+"""`copy`: put files in a folder."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from runner.commit.base import Job, Outcome, refusal
+from runner.core.text import listing, plural
+from runner.spec.meaning import stays_inside
+from runner.spec.model import CopyCommit
+from runner.workspace import files, tree
+from runner.workspace.guard import overwrite
+from runner.workspace.tree import Entry
+
+
+def deliver(commit: CopyCommit, job: Job) -> Outcome:
+    recorder = job.runtime.recorder
+    folder = (job.runtime.workspace.original / os.path.expanduser(commit.to)).resolve()
+    entries = dict(_sources(commit, job, folder))
+    folder.mkdir(parents=True, exist_ok=True)
+    if moved := [
+        path
+        for path in tree.with_obstacles(folder, entries)
+        if _has_moved(job, folder, path, entries)
+    ]:
+        raise refusal(
+            f"{listing(moved)} changed in {folder} since the run began, so nothing was copied. "
+            "Move it out of the way."
+        )
+    overwrite(recorder, folder, entries, "commit")
+    summary = f"{plural(len(entries), 'file')} to {folder}"
+    return {"kind": "copy", "summary": summary, "to": str(folder), "paths": sorted(entries)}
+
+
+def _sources(commit: CopyCommit, job: Job, destination: Path) -> Iterator[tuple[str, Entry]]:
+    runtime = job.runtime
+    root, verified = runtime.workspace.root, runtime.guard.snapshots[runtime.state.files.snapshot]
+    for name in files.expand(root, commit.paths):
+        if not stays_inside(name) or not os.path.lexists(root / name):
+            raise refusal(f"`copy` names {name}, which is not in the workspace.")
+        top = root / os.path.normpath(name)
+        for place in sorted(top.rglob("*")) if top.is_dir() and not top.is_symlink() else [top]:
+            path = place.relative_to(root).as_posix()
+            # No snapshot holds an ignored file, such as one that a build made.
+            entry = verified[path] or tree.read_within(root, path, runtime.recorder.blobs)
+            if not entry and place == top:
+                raise refusal(f"`copy` names {name}, which lies behind a link.")
+            already_there = destination != root and destination in place.parents
+            if (
+                entry
+                and not entry.is_folder
+                and not already_there
+                and ".git" not in path.split("/")
+            ):
+                yield path, entry
+
+
+def _has_moved(job: Job, folder: Path, path: str, entries: dict[str, Entry]) -> bool:
+    there = tree.read_within(folder, path, job.runtime.recorder.blobs)
+    if not tree.has_content(there) or there == entries.get(path):
+        return False
+    state = job.runtime.state
+    if ours := job.earlier(lambda done: done.get("to") == str(folder) and path in done["paths"]):
+        return there != job.runtime.guard.snapshots[ours.files.snapshot][path]
+    return os.lstat(folder / path).st_ctime > state.started

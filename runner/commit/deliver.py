@@ -1,0 +1,52 @@
+"""Carry out one commit, with its intent and its result in the journal."""
+
+from collections.abc import Callable
+from typing import Any
+
+from runner.commit import apply, copy, git, pull_request, shell
+from runner.commit.base import Job, Outcome, refusal
+from runner.commit.repository import Repository
+from runner.core.events import CommitFailed, CommitFinished, CommitStarted
+from runner.core.ports import RunError
+from runner.runtime import Runtime
+from runner.spec.model import ApplyCommit, Commit, CopyCommit, GitCommit, PullRequest, ShellCommit
+
+KINDS: dict[type[Commit], Callable[[Any, Job], Outcome]] = {
+    CopyCommit: copy.deliver,
+    GitCommit: git.deliver,
+    PullRequest: pull_request.deliver,
+    ShellCommit: shell.deliver,
+    ApplyCommit: apply.deliver,
+}
+
+
+def deliver(runtime: Runtime, key: str, commit: Commit) -> None:
+    recorder = runtime.recorder
+    job = Job(runtime, key, retry=key in runtime.state.open_commits)
+    recorder.watcher.on_activity("delivering")
+    recorder.record(CommitStarted(key))
+    try:
+        outcome = KINDS[type(commit)](commit, job)
+    except RunError:
+        recorder.record(CommitFailed(key))
+        raise
+    except OSError as error:
+        recorder.record(CommitFailed(key))
+        raise refusal(
+            f"{error.filename or 'A file'} cannot be written: {error.strerror}."
+        ) from error
+    recorder.record(CommitFinished(key, outcome))
+    # What the delivery itself wrote in the workspace is not the maker's work.
+    runtime.guard.note("command")
+
+
+def survey(runtime: Runtime) -> dict[str, str]:
+    """Where git's branches stand. Finds out before any work if a commit could not be made."""
+    commits = [c for c in runtime.spec.commits() if isinstance(c, GitCommit | PullRequest)]
+    if not commits:
+        return {}
+    if any(isinstance(commit, PullRequest) for commit in commits):
+        pull_request.require_gh(runtime)
+    return Repository(Job(runtime, "")).survey(
+        [commit.branch for commit in commits if isinstance(commit, GitCommit) and commit.branch]
+    )

@@ -1,0 +1,91 @@
+"""The workspace's files, and their delivery."""
+
+from dataclasses import replace
+
+from runner.core import events as ev
+from runner.core.brakes import Scores
+from runner.core.fold.goals import progress_to_beat
+from runner.core.fold.table import transition
+from runner.core.state import Delivery, State
+from runner.core.text import listing
+
+
+@transition
+def _opened(state: State, event: ev.WorkspaceOpened) -> None:
+    files = state.files
+    files.root, files.ignore = event.root, event.ignore
+    files.start = files.snapshot = files.base = files.by_step[0] = event.snapshot
+
+
+@transition
+def _ready(state: State, event: ev.WorkspaceReady) -> None:
+    state.files.ready, state.files.branches = True, event.branches
+
+
+@transition
+def _changed(state: State, event: ev.FilesChanged) -> None:
+    files = state.files
+    files.snapshot, files.base, files.unsaved = event.snapshot, event.base, False
+    files.changed = files.changed.union(event.joined).difference(event.left)
+    files.byproducts.update(event.byproducts)
+    if event.by == "maker" and state.step:
+        files.by_step[state.step.number] = event.snapshot
+    elif event.by == "check":
+        files.rewritten |= not files.byproducts.issuperset(event.paths)
+    elif event.by == "user":
+        _adopt(state, event)
+
+
+def _adopt(state: State, event: ev.FilesChanged) -> None:
+    state.files.adopted += event.paths
+    state.revision += 1
+    for goal in state.goals.values() if event.protected else ():
+        goal.recount = set(goal.floors)
+    if state.step and event.paths:
+        state.step.window.tell(f"A person has changed these files: {listing(list(event.paths))}.")
+
+
+@transition
+def _saved(state: State, event: ev.FilesSaved) -> None:
+    state.files.saved.append(event)
+    if event.why == "tamper" and state.step:
+        state.files.tampered.update(event.paths)
+        state.step.tampered.update(event.paths)
+
+
+@transition
+def _undone(state: State, event: ev.Undone) -> None:
+    stint, goal = state.stint, state.active
+    assert stint and goal
+    mark = goal.episodes[-1].before if event.why == "best" else stint.start or state.mark()
+    count = 1 if event.why == "best" else stint.steps
+    for index in range(len(goal.episodes) - count, len(goal.episodes)):
+        goal.episodes[index] = replace(goal.episodes[index], undone=True)
+    goal.round, goal.wrote, goal.worked = mark.round, mark.wrote, mark.worked
+    stint.setback, stint.undo = False, None
+    state.revision += 1
+    # The earlier verdicts hold again, unless the user has changed something since.
+    if mark.adopted == len(state.files.adopted):
+        goal.verified_at = state.revision
+    if event.why == "rollback":
+        stint.scores = Scores(progress_to_beat(mark.round))
+    elif event.why == "skip":
+        goal.status, state.stint = "skipped", None
+
+
+@transition
+def _commit_started(state: State, event: ev.CommitStarted) -> None:
+    state.open_commits[event.key] = event.prepared or state.open_commits.get(event.key, "")
+    state.commit_in_doubt = f"{event.key}:{state.seq}"
+
+
+@transition
+def _commit_finished(state: State, event: ev.CommitFinished) -> None:
+    del state.open_commits[event.key]
+    state.commits[event.key] = Delivery(event.result, state.mark())
+    state.commit_in_doubt = None
+
+
+@transition
+def _commit_failed(state: State, event: ev.CommitFailed) -> None:
+    state.commit_in_doubt = None

@@ -1,0 +1,103 @@
+"""Inside a step: calls to models and to tools."""
+
+from runner.core import events as ev
+from runner.core.budget import Charge
+from runner.core.fold.table import transition
+from runner.core.messages import Message
+from runner.core.state import State, Step
+from runner.core.window import Window
+
+
+@transition
+def _step_started(state: State, event: ev.StepStarted) -> None:
+    assert state.stint and state.active
+    opening = [Message("system", event.system), Message("user", event.opening)]
+    state.step = Step(event.step, Window(opening), before=state.mark())
+    state.stint.start = state.stint.start or state.step.before
+    state.active.start = state.active.start or state.step.before
+    state.files.before_step[event.step] = state.files.snapshot
+    state.files.rewritten, state.files.rewriters = False, set()
+    state.revision += 1
+    state.stint.steps += 1
+    state.active.revised = False
+    for ledger in state.ledgers:
+        ledger.steps += 1
+
+
+@transition
+def _call_started(state: State, event: ev.CallStarted) -> None:
+    state.open_calls[event.call] = event
+    for ledger in state.ledgers:
+        ledger.reserve(event.call, event.reserved)
+
+
+def _settle(state: State, call: int, charge: Charge) -> ev.CallStarted:
+    for ledger in state.ledgers:
+        ledger.settle(call, charge)
+    return state.open_calls.pop(call)
+
+
+@transition
+def _call_failed(state: State, event: ev.CallFailed) -> None:
+    _settle(state, event.call, event.charge)
+
+
+@transition
+def _call_finished(state: State, event: ev.CallFinished) -> None:
+    call = _settle(state, event.call, event.charge)
+    state.replies[call.role, call.model] += 1
+    if call.question:
+        state.answers[call.question] = event.reply
+        return
+    step = state.step
+    assert step
+    message = event.reply.message
+    step.window.add_reply(message, event.usage)
+    if not message.calls:
+        step.ending, step.reply, step.cut_off = "replied", message.text, event.reply.cut_off
+    elif message.text.strip():
+        step.reply = message.text
+
+
+@transition
+def _tool_started(state: State, event: ev.ToolStarted) -> None:
+    assert state.step
+    state.step.window.in_flight.add(event.call)
+    state.files.unsaved = True
+
+
+@transition
+def _tool_finished(state: State, event: ev.ToolFinished) -> None:
+    assert state.step and state.stint
+    call = state.step.window.add_result(event.call, event.text)
+    if event.outcome == "gave_up":
+        state.step.ending, state.step.reply = "gave_up", event.text
+    elif event.outcome != "unknown":
+        state.step.actions.append(call.describe())
+        state.stint.trail.add(
+            (call.name, call.parsed() or call.arguments, event.blob or event.text)
+        )
+
+
+@transition
+def _repeats_warned(state: State, event: ev.RepeatsWarned) -> None:
+    assert state.step and state.stint
+    state.stint.trail.since_warning = 0
+    state.step.window.tell(event.text)
+
+
+@transition
+def _step_cut(state: State, event: ev.StepCut) -> None:
+    assert state.step
+    state.step.ending = event.ending
+
+
+@transition
+def _observed(state: State, event: ev.Observed) -> None:
+    assert state.step and state.active
+    state.step.observed = event
+    state.active.worked, state.active.reply = event.worked, state.step.reply
+    state.files.by_step.setdefault(state.step.number, state.files.snapshot)
+    if event.output:
+        state.active.wrote = True
+        state.active.attempts.append(event.output)

@@ -1,0 +1,138 @@
+"""The small parts of a spec."""
+
+import json
+import math
+import os
+from pathlib import Path
+from typing import Any
+
+from runner.spec import schema, units
+from runner.spec.model import (
+    Budget,
+    Command,
+    Commit,
+    CopyCommit,
+    GitCommit,
+    ModelSpec,
+    Notify,
+    Price,
+    PullRequest,
+    Rule,
+    ShellCommit,
+    WorkspaceSpec,
+)
+
+Data = dict[str, Any]
+
+
+def defaults(value: Data, *path: str | int) -> Data:
+    return schema.named("spec").with_defaults(value, path)
+
+
+def shortened(text: str, limit: int) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= limit else line[: limit - 3] + "..."
+
+
+def command(value: str | list[str | int]) -> Command:
+    return value if isinstance(value, str) else tuple(map(str, value))
+
+
+def with_command(entry: Data) -> Data:
+    return {key: command(value) if key == "shell" else value for key, value in entry.items()}
+
+
+def variables(given: Data) -> dict[str, str]:
+    return {key: text if isinstance(text, str) else json.dumps(text) for key, text in given.items()}
+
+
+def budget(caps: Data) -> Budget:
+    amounts = ("steps", "turns_per_step", "tokens", "usd")
+    return Budget(
+        **{cap: units.amount(caps.get(cap, math.inf)) for cap in amounts},
+        time=units.seconds(caps.get("time", math.inf)),
+    )
+
+
+def model(value: str | Data, folder: Path) -> ModelSpec:
+    given = defaults({"name": value} if isinstance(value, str) else value, "model")
+    params = dict(given["params"])
+    # The reply's length is what a call reserves, so it must not hide among the parameters.
+    lengths = [params.pop(key, None) for key in ("max_tokens", "max_completion_tokens")]
+    length = given.get("max_output_tokens") or lengths[0] or lengths[1]
+    window = given.get("context_window")
+    return ModelSpec(
+        name=_anchored(given["name"], folder),
+        api_base=given.get("api_base"),
+        api_key_env=given.get("api_key_env"),
+        context_window=units.count(window) if window else None,
+        max_output_tokens=units.count(length) if length else None,
+        price=_price(given["price"]) if "price" in given else None,
+        timeout=units.seconds(given["timeout"]),
+        retries=int(given["retries"]),
+        params=params,
+    )
+
+
+def _anchored(name: str, folder: Path) -> str:
+    engine, _, place = name.partition("/")
+    if engine == "script" or (engine == "embedded" and os.path.isdir(folder / place)):
+        return f"{engine}/{folder / place}"
+    return name
+
+
+def _price(price: Data) -> Price:
+    return Price(**{"cached_input": price["input"], "cache_write": price["input"], **price})
+
+
+def rule(entry: Data, folder: Path) -> Rule:
+    entry = defaults(entry, "handoff", 0)
+    return Rule(
+        when=entry["when"],
+        condition=entry.get("if"),
+        then=entry["then"],
+        message=entry.get("message", ""),
+        notify=Notify(**with_command(entry["notify"])) if "notify" in entry else None,
+        model=model(entry["model"], folder) if "model" in entry else None,
+        times=entry["times"],
+        rollback=entry["rollback"],
+    )
+
+
+def workspace(given: Data, path: Path) -> WorkspaceSpec:
+    given = defaults(given, "workspace")
+    sandbox = given["sandbox"]
+    return WorkspaceSpec(
+        path=path,
+        isolate=given["isolate"],
+        include=tuple(given["include"]) if "include" in given else None,
+        setup=command(given["setup"]) if "setup" in given else None,
+        env=variables(given["env"]),
+        protect=tuple(given["protect"]),
+        writable=tuple(given["writable"]) if "writable" in given else None,
+        hide=tuple(given["hide"]),
+        sandbox="docker" if isinstance(sandbox, dict) else sandbox,
+        image=sandbox["docker"] if isinstance(sandbox, dict) else "",
+        network=given["network"],
+    )
+
+
+def commit(entry: Data, goal: str) -> Commit:
+    subject = shortened(goal.strip().partition("\n")[0], 72)
+    if "copy" in entry:
+        return CopyCommit(paths=tuple(entry["copy"]), to=entry["to"])
+    if "shell" in entry:
+        return ShellCommit(command=command(entry["shell"]))
+    if "git" in entry:
+        git = defaults(entry["git"], "commit", 0, "git")
+        remote = "origin" if git["push"] is True else git["push"] or None
+        return GitCommit(
+            branch=git.get("branch"), message=git.get("message", subject), remote=remote
+        )
+    request = defaults(entry["pull_request"], "commit", 0, "pull_request")
+    return PullRequest(
+        base=request.get("base"),
+        title=request.get("title", subject),
+        body=request.get("body"),
+        draft=request["draft"],
+    )

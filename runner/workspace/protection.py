@@ -1,0 +1,175 @@
+"""Which files the maker may not change, and which it may not see."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path, PurePath
+
+from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
+
+from runner.core.ports import Blobs
+from runner.spec.model import Check, JudgeCheck, ShellCheck, Spec
+from runner.workspace import check_scripts, shared_files
+from runner.workspace.ignore import patterns
+from runner.workspace.tree import Entry, has_content
+
+# Protected where they exist at the start. A maker may add tests.
+TESTS = (
+    *("tests/", "test/", "__tests__/", "__snapshots__/", "testdata/", "test_*.*", "*_test.*"),
+    *("test.py", "tests.py", "*.test.*", "*.spec.*", "*_spec.rb", "*Test.java", "*Tests.cs"),
+)
+# Protected whether they exist or not.
+RUNNER_CONFIGURATION = (
+    *("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"),
+    *("sitecustomize.py", "usercustomize.py", "/pytest.py", "/pytest/", "/_pytest/"),
+    *("/unittest.py", "/unittest/", "/*.dist-info/entry_points.txt"),
+    *("jest.config.*", "jest.setup.*", "vitest.config.*", "vitest.setup.*", "vitest.workspace.*"),
+    *(
+        ".mocharc.*",
+        ".npmrc",
+        ".rspec",
+        "phpunit.xml*",
+        "**/.cargo/config*",
+        "**/.config/nextest.toml",
+    ),
+)
+# Protected when a check names the linter.
+LINTER_CONFIGURATION = {
+    "eslint": ("eslint.config.*", ".eslintrc*", ".eslintignore"),
+    "lint": ("eslint.config.*", ".eslintrc*", ".eslintignore"),
+    "ruff": ("ruff.toml", ".ruff.toml"),
+    "mypy": ("mypy.ini", ".mypy.ini"),
+    "flake8": (".flake8",),
+    "coverage": (".coveragerc",),
+}
+
+
+def exactly(path: str) -> str:
+    """The pattern that matches this one path."""
+    return "/" + GitIgnoreSpecPattern.escape(os.path.normpath(path))
+
+
+class Protection:
+    def __init__(self, spec: Spec) -> None:
+        self._spec, self._root = spec, spec.workspace.path
+        checks, settings = spec.checks(), spec.workspace
+        commands = [check.command for check in checks if isinstance(check, ShellCheck)]
+        parts = (part for command in commands for part in check_scripts.simple_commands(command))
+        self._words = {PurePath(word).name for part in parts for word in part}
+        self._spec_files = self._inside([Path(spec.source.path)])
+        self._outputs = {os.path.normpath(g.output) for g in spec.subgoals.values() if g.output}
+
+        models = (model.name for model in (*spec.makers(), *spec.judges()))
+        replies = [Path(name[len("script/") :]) for name in models if name.startswith("script/")]
+        used = [path for check in checks for path in self._files_of(check)]
+        existing = [*map(exactly, self._inside(replies) + used)]
+        linters = (LINTER_CONFIGURATION.get(word, ()) for word in self._words)
+        configuration = [*RUNNER_CONFIGURATION, *(name for names in linters for name in names)]
+        configuration += map(exactly, self._lookalikes(used))
+
+        hidden = [check for check in checks if check.hidden]
+        secrets = [path for check in hidden for path in self._files_of(check)]
+        hide = [*settings.hide, *map(exactly, secrets + (self._spec_files if hidden else []))]
+        outside = [Path(spec.source.path), *filter(None, (check.loaded_from for check in hidden))]
+
+        self._existing = patterns([*TESTS, *existing])
+        self._configuration = patterns(configuration)
+        self._shared = patterns(list(shared_files.NAMES))
+        self._own_rules = patterns(list(settings.protect))
+        self._writable = None if settings.writable is None else patterns(list(settings.writable))
+        self._hidden = patterns(hide)
+        self.hides_anything = bool(hide)
+        self.hidden_on_disk = [path.resolve() for path in outside] if hidden else []
+        # Tracked even where they are ignored.
+        self.named = [
+            *(line for line in settings.protect if not line.startswith("!")),
+            *(*configuration, *existing, *hide, *(settings.include or ())),
+            *map(exactly, [*self._outputs, *self._spec_files]),
+        ]
+
+    def hides(self, path: str) -> bool:
+        return self._hidden.match_file(path)
+
+    def is_configuration(self, path: str) -> bool:
+        return self._configuration.match_file(path) or self._shared.match_file(path)
+
+    def covers(self, path: str, *, existed: bool) -> bool:
+        """Whether the whole file is protected."""
+        if (ruling := self._ruling(path)) is not None:
+            return ruling
+        return self._configuration.match_file(path) or (existed and self._existing.match_file(path))
+
+    def allowed(
+        self, path: str, base: Entry | None, now: Entry | None, blobs: Blobs
+    ) -> Entry | None:
+        """What may stand at `path`: `now`, `base`, or a shared file with its section put back."""
+        if self.covers(path, existed=has_content(base)):
+            return base
+        if self._ruling(path) is not None or not self._shared.match_file(path):
+            return now
+        if now and not now.is_file:
+            return base  # A link could lead to any configuration.
+        old, new = (_text(entry, blobs) for entry in (base, now))
+        mended = shared_files.with_section_restored(PurePath(path).name, old, new, self._words)
+        if mended == new:
+            return now
+        if not now or mended.strip() == old.strip():
+            return base
+        return Entry(now.mode, blobs.put(mended.encode(errors="surrogateescape")))
+
+    def describe(self, paths: Iterable[str]) -> list[str]:
+        """What is protected among `paths`, with a wholly protected folder as one entry."""
+        if (writable := self._spec.workspace.writable) is not None:
+            return [f"all but {', '.join(writable)}" if writable else "every file"]
+        covered = {path: self.covers(path, existed=True) for path in paths if not self.hides(path)}
+        mixed = {path.partition("/")[0] for path, is_covered in covered.items() if not is_covered}
+        shown = (
+            path if (top := path.partition("/")[0]) in mixed or top == path else f"{top}/"
+            for path, is_covered in covered.items()
+            if is_covered
+        )
+        return sorted(set(shown))
+
+    def _ruling(self, path: str) -> bool | None:
+        """What the spec says of `path` in so many words, which outranks the defaults."""
+        if path in self._spec_files:
+            return True
+        if path in self._outputs:
+            return False
+        if (said := self._own_rules.check_file(path).include) is not None:
+            return said
+        if self.hides(path):
+            return True
+        return None if self._writable is None else not self._writable.match_file(path)
+
+    def _files_of(self, check: Check) -> list[str]:
+        if isinstance(check, ShellCheck):
+            found = check_scripts.scripts(check.command, self._root)
+            return [script for script in found if not self._is_named_by_a_goal(script)]
+        if isinstance(check, JudgeCheck) and check.reference and "\n" not in check.reference:
+            return self._inside([self._root / check.reference])
+        return self._inside([check.loaded_from] if check.loaded_from else [])
+
+    def _lookalikes(self, used: list[str]) -> list[str]:
+        """Files that would be run or imported in place of what a check means."""
+        found = [name for script in used for name in check_scripts.shadows(script, self._root)]
+        if (self._root / "Makefile").exists() and "Makefile" in used:
+            found += ["GNUmakefile", "makefile"]
+        return found
+
+    def _is_named_by_a_goal(self, script: str) -> bool:
+        name = re.compile(rf"(?<![\w.-]){re.escape(PurePath(script).name)}(?![\w-])")
+        goals = (self._spec.goal, *(subgoal.goal for subgoal in self._spec.subgoals.values()))
+        return any(name.search(goal) for goal in goals)
+
+    def _inside(self, paths: Iterable[Path]) -> list[str]:
+        # Both a link and what it leads to.
+        real = (os.path.realpath(path.parent) + f"/{path.name}" for path in paths)
+        both = {Path(place) for path in real for place in (path, os.path.realpath(path))}
+        return sorted(p.relative_to(self._root).as_posix() for p in both if self._root in p.parents)
+
+
+def _text(entry: Entry | None, blobs: Blobs) -> str:
+    return (
+        blobs.get(entry.digest).decode(errors="surrogateescape") if entry and entry.is_file else ""
+    )
