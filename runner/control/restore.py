@@ -9,7 +9,7 @@ from runner.core.state import State
 from runner.journal.store import Journal
 from runner.spec.problems import Failure, Refusal
 from runner.workspace import diffs, lock, snapshots, tree
-from runner.workspace.guard import overwrite
+from runner.workspace.guard import overwrite, users_edits
 from runner.workspace.snapshots import Snapshots
 from runner.workspace.tree import Entries
 
@@ -77,11 +77,11 @@ def _wanted(
     store = Snapshots(files.start, blobs)
     snapshot = store[files.snapshot if step is None else _after_step(state, step)]
     # Only what the run made is removed. A file that the user has added stays.
-    made = store.paths_ever_changed([*files.by_step.values(), files.snapshot]) - set(files.adopted)
+    made = store.paths_ever_changed([*files.by_step.values(), files.snapshot])
+    made -= users_edits(files, blobs).keys()
     ended = state.status in ("passed", "stopped")
-    return Path(state.source.workspace if ended else files.root), dict.fromkeys(
-        made
-    ) | snapshot.entries()
+    root = Path(state.source.workspace if ended else files.root)
+    return root, dict.fromkeys(made) | snapshot.entries()
 
 
 def _into_new_folder(journal: Journal, run: str, entries: Entries, folder: Path) -> Restored:

@@ -1,12 +1,12 @@
 """Keeps account of who changed which file, puts back what is protected, and loses nothing."""
 
-import shutil
+import os
 from functools import cached_property
 from pathlib import Path
 
 from runner.core.events import Actor, FilesChanged, FilesSaved, SaveReason
-from runner.core.ports import Recorder
-from runner.core.state import Mark
+from runner.core.ports import Blobs, Recorder
+from runner.core.state import Files, Mark
 from runner.workspace import snapshots, tree
 from runner.workspace.scanner import Scanner
 from runner.workspace.snapshots import Changes, Snapshot, Snapshots, files_in, targets_of
@@ -22,7 +22,15 @@ def overwrite(recorder: Recorder, root: Path, targets: Entries, why: SaveReason)
     differing = {path: (current[path], new) for path, new in whole.items() if new != current[path]}
     if differing:
         _save(recorder, root, {path: current[path] for path in differing}, files_in(differing), why)
-        tree.write_entries(root, targets_of(differing), recorder.blobs)
+        # A pipe or a socket reads as nothing, and can still be in the way.
+        obstacles = dict.fromkeys(whole.keys() - targets.keys())
+        tree.write_entries(root, obstacles | targets_of(differing), recorder.blobs)
+
+
+def users_edits(files: Files, blobs: Blobs) -> dict[str, Entry | None]:
+    """Each path that the user changed during a pause, as they last left it."""
+    sets = (snapshots.fetch(kept.entries, blobs) for kept in files.saved if kept.why == "user")
+    return {path: entry for entries in sets for path, entry in entries.items()}
 
 
 def _save(
@@ -114,18 +122,19 @@ class Guard:
 
     def roll_back(self, to: Mark) -> None:
         """Undo the run's changes since `to`. What the user has changed since then stays."""
-        theirs = set(self.files.adopted[to.adopted :])
-        targets = {path: old for path, (old, _) in self.changes(to).items() if path not in theirs}
+        since = set(self.files.adopted[to.adopted :])
+        edits = users_edits(self.files, self.recorder.blobs) if since else {}
+        # An event holds a name as text, which is not every name exactly.
+        theirs = {path: new for path, new in edits.items() if self.recorder.redact(path) in since}
+        targets = {path: theirs.get(path, old) for path, (old, _) in self.changes(to).items()}
         overwrite(self.recorder, self.workspace.root, targets, "undo")
         self.note("looprun")
 
     def drop_bytecode(self) -> None:
         """Remove Python's caches, so that checks run the source as it is now."""
         for cache in self.scanner.bytecode_caches():
-            if cache.is_symlink():
-                cache.unlink()
-            elif cache.is_dir():
-                shutil.rmtree(cache)
+            if os.path.islink(cache) or os.path.isdir(cache):
+                tree.remove(cache)
 
     def _scan(self) -> Snapshot:
         if not self._on_disk:

@@ -1,5 +1,6 @@
 """Which files are no part of the work: those that git ignores, and caches and environments."""
 
+import fnmatch
 import json
 import os
 import re
@@ -9,6 +10,7 @@ from typing import NamedTuple, Self
 
 from pathspec import GitIgnoreSpec
 
+from runner.spec.problems import Refusal
 from runner.workspace.files import read_text
 
 ALWAYS_IGNORED = (
@@ -16,6 +18,7 @@ ALWAYS_IGNORED = (
     *("node_modules/", ".venv/", "venv/", ".tox/", ".nox/", "*.egg-info/", "__pycache__/"),
     *(".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/", ".coverage"),
 )
+_ALWAYS = re.compile("|".join(map(fnmatch.translate, ALWAYS_IGNORED)))
 # A folder that holds one of these is a Python environment or a build cache, whatever its name.
 _CACHE_MARKERS = {"pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"}
 
@@ -33,11 +36,36 @@ def patterns(lines: list[str]) -> GitIgnoreSpec:
     return GitIgnoreSpec.from_lines(filter(is_valid, lines), backend="simple")
 
 
+class _IgnoreFile:
+    """git judges each entry by the last line that names it, not by one that names a folder above.
+
+    pathspec does both at once, so that `!data/in/` would bring back all that is within.
+    """
+
+    def __init__(self, text: str) -> None:
+        self._lines = [
+            (re.compile(_itself_only(line.regex.pattern, str(line.pattern))), line.include)
+            for line in reversed(patterns(text.splitlines()).patterns)
+            if line.regex
+        ]
+        self._any = re.compile("|".join(regex.pattern for regex, _ in self._lines))
+
+    def ignores(self, entry: str) -> bool | None:
+        if not self._any.search(entry):
+            return None
+        return next((ignored for regex, ignored in self._lines if regex.search(entry)), None)
+
+
+def _itself_only(regex: str, line: str) -> str:
+    # `folder/**` and `folder/**/` name what is within, and not the folder.
+    if regex.endswith("/"):
+        return f"{regex}."
+    return regex.replace("(?P<ps_d>/)", "/.+/$" if line.rstrip().endswith("/**/") else "/$")
+
+
 class _Rules(NamedTuple):
     own: dict[str, str]  # The text of each folder's `.gitignore`.
-    outer: list[
-        tuple[str, str]
-    ]  # The enclosing repository's, each with the way from it to the root.
+    outer: list[tuple[str, str]]  # The enclosing repository's, each with its way to the root.
     caches: list[str]
     state: str | None  # looprun's own folder, if it lies within.
 
@@ -46,22 +74,23 @@ class IgnoreRules:
     def __init__(self, rules: _Rules) -> None:
         self._rules = rules
         self.state = rules.state
-        self._own = {folder: patterns(text.splitlines()) for folder, text in rules.own.items()}
-        self._outer = [(prefix, patterns(text.splitlines())) for prefix, text in rules.outer]
-        self._always = patterns(list(ALWAYS_IGNORED))
+        self._own = {folder: _IgnoreFile(text) for folder, text in rules.own.items()}
+        self._outer = [(prefix, _IgnoreFile(text)) for prefix, text in rules.outer]
 
     @classmethod
     def read(cls, root: Path, home: Path, most_files: int) -> Self:
         """The rules as they stand on disk. A tree past `most_files` is refused later."""
+        if root == home:
+            raise Refusal(f"{home} is the workspace: set LOOPRUN_HOME to a folder of its own")
         state = home.relative_to(root).as_posix() if root in home.parents else None
         found = cls(_Rules({}, list(_rules_above(root)), [], state))
         for folder, subfolders, names in found._walk(root):
             if folder and not _CACHE_MARKERS.isdisjoint([*names, *subfolders]):
                 found._rules.caches.append(folder)
                 subfolders.clear()
-            elif ".gitignore" in names and (file := root / folder / ".gitignore").is_file():
+            elif ".gitignore" in names and os.path.isfile(file := root / folder / ".gitignore"):
                 found._rules.own[folder] = read_text(file)
-                found._own[folder] = patterns(found._rules.own[folder].splitlines())
+                found._own[folder] = _IgnoreFile(found._rules.own[folder])
             if (most_files := most_files - len(names)) < 0:
                 break
         return found
@@ -74,22 +103,23 @@ class IgnoreRules:
         return json.dumps(self._rules).encode()
 
     def is_cache(self, name: str, *, is_folder: bool) -> bool:
-        return self._always.match_file(f"{name}/" if is_folder else name)
+        return bool(_ALWAYS.match(name) or (is_folder and _ALWAYS.match(f"{name}/")))
 
     def ignores(self, path: str, *, is_folder: bool) -> bool:
         """Whether `path` is ignored, given that the folders above it are not."""
         entry = f"{path}/" if is_folder else path
-        if path == self.state or path in self._rules.caches or self._always.match_file(entry):
+        cache = self.is_cache(path.rpartition("/")[2], is_folder=is_folder)
+        if cache or path == self.state or path in self._rules.caches:
             return True
         folder = path
         while folder:
             folder = folder.rpartition("/")[0]
             if folder in self._own:
                 within = entry.removeprefix(f"{folder}/") if folder else entry
-                if (ignored := self._own[folder].check_file(within).include) is not None:
+                if (ignored := self._own[folder].ignores(within)) is not None:
                     return ignored
         for prefix, rules in self._outer:
-            if (ignored := rules.check_file(prefix + entry).include) is not None:
+            if (ignored := rules.ignores(prefix + entry)) is not None:
                 return ignored
         return False
 

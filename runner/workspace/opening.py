@@ -1,6 +1,6 @@
 """Getting a workspace ready: its first snapshot, its isolated copy, and its `setup`."""
 
-import shutil
+from pathlib import Path
 
 from runner.core.deadline import Deadline
 from runner.core.events import WorkspaceOpened
@@ -10,30 +10,50 @@ from runner.workspace import editable, snapshots, tree
 from runner.workspace.guard import Guard
 from runner.workspace.scanner import Scanner
 from runner.workspace.scope import Scope
+from runner.workspace.workspace import Workspace
 
 _SETUP_SECONDS = 3_600
+
+
+def is_there(workspace: Workspace) -> bool:
+    """A copy that is half made is not: what it lacks would be taken for the user's deletions."""
+    isolated = workspace.root != workspace.original
+    return workspace.root.is_dir() and not (isolated and _unfinished(workspace).exists())
 
 
 def open_workspace(guard: Guard, deadline: Deadline) -> None:
     """Each part can be done again, so a crash in any of them does no harm."""
     workspace, files = guard.workspace, guard.files
-    if not files.start:
+    isolated = workspace.root != workspace.original
+    # Until work begins, a new copy takes in whatever the user has mended in the original.
+    if not files.start or (isolated and not files.ready):
         _take_first_snapshot(guard, deadline.spec.workspace.include)
-    if workspace.root != workspace.original:
-        if workspace.root.exists():
-            shutil.rmtree(workspace.root)
-        workspace.root.mkdir(parents=True)
-        tree.write_entries(workspace.root, guard.snapshots.first, guard.recorder.blobs)
+    if isolated:
+        _make_copy(guard, deadline)
+    elif deadline.spec.workspace.setup:
+        _set_up(guard, deadline)
+        guard.note("command")
+
+
+def _make_copy(guard: Guard, deadline: Deadline) -> None:
+    workspace, files, blobs = guard.workspace, guard.files, guard.recorder.blobs
+    _unfinished(workspace).touch()
+    if workspace.root.exists():
+        tree.remove(workspace.root)
+    workspace.root.mkdir()
+    tree.write_entries(workspace.root, guard.snapshots.first, blobs)
     _set_up(guard, deadline)
-    if workspace.root != workspace.original:
-        editable.require_own_imports(deadline.spec, workspace, deadline.poll)
+    editable.require_own_imports(deadline.spec, workspace, deadline.poll)
     if files.ready:
         # The copy was lost, and is brought up to where the run stood.
-        tree.write_entries(
-            workspace.root, guard.snapshots[files.snapshot].delta, guard.recorder.blobs
-        )
-    if workspace.root != workspace.original or deadline.spec.workspace.setup:
-        guard.note("command")
+        work = tree.with_obstacles(workspace.root, guard.snapshots[files.snapshot].delta)
+        tree.write_entries(workspace.root, work, blobs)
+    guard.note("command")
+    _unfinished(workspace).unlink()
+
+
+def _unfinished(workspace: Workspace) -> Path:
+    return workspace.root.with_suffix(".unfinished")
 
 
 def _take_first_snapshot(guard: Guard, include: tuple[str, ...] | None) -> None:

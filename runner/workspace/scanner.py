@@ -4,6 +4,7 @@ import os
 import stat
 import time
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from operator import attrgetter
 from pathlib import Path
@@ -17,6 +18,7 @@ from runner.workspace.tree import Entry, read_entry
 _Status = tuple[int, int, int, int, int]
 _status = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino", "st_mode")
 _SECOND = 10**9
+_BATCH_SECONDS = 0.5
 
 
 @dataclass
@@ -35,9 +37,18 @@ class Scanner:
         self.scope = scope
         self.blobs = blobs
         self._folders: dict[str, _Folder] = {}
+        self._batch = ExitStack()
+        self._batch_ends = 0.0
 
     def scan(self) -> dict[str, Entry | None]:
         """All that differs from the last scan. The first time, that is everything."""
+        self._batch_ends = 0.0
+        with self._batch:
+            changes, folders = self._walk()
+        self._folders = folders
+        return changes
+
+    def _walk(self) -> tuple[dict[str, Entry | None], dict[str, _Folder]]:
         changes: dict[str, Entry | None] = {}
         folders: dict[str, _Folder] = {}
         pending = [("", False)]
@@ -50,8 +61,7 @@ class Scanner:
                 changes |= folder.entries.items() - known.entries.items()
         for path in self._folders.keys() - folders.keys():
             changes |= dict.fromkeys(self._folders[path].entries)
-        self._folders = folders
-        return changes
+        return changes, folders
 
     def bytecode_caches(self) -> Iterator[Path]:
         """As of the last scan."""
@@ -64,16 +74,15 @@ class Scanner:
         if names == known.names and statuses == known.statuses:
             return known
         folder, before = _Folder(names), dict(zip(known.names, known.statuses, strict=True))
-        with self.blobs.batch():
-            for name, status in zip(names, statuses, strict=True):
-                inner = join(path, name)
-                if status == before.get(name) and not stat.S_ISDIR(status[-1]):
-                    entry = known.entries.get(inner)
-                else:
-                    entry = self._read(inner, status, ignored, folder)
-                if entry:
-                    folder.entries[inner] = entry
-                folder.statuses.append(status if _has_settled(status[0], now) else None)
+        for name, status in zip(names, statuses, strict=True):
+            inner = join(path, name)
+            if status == before.get(name) and not stat.S_ISDIR(status[-1]):
+                entry = known.entries.get(inner)
+            else:
+                entry = self._read(inner, status, ignored, folder)
+            if entry:
+                folder.entries[inner] = entry
+            folder.statuses.append(status if _has_settled(status[0], now) else None)
         return folder
 
     def _read(self, path: str, status: _Status, in_ignored: bool, folder: _Folder) -> Entry | None:
@@ -81,8 +90,14 @@ class Scanner:
         place = self.scope.place(path, is_folder=is_folder, in_ignored=in_ignored)
         if is_folder and place != "out":
             folder.subfolders[path] = place != "in"
-        tracked = place in ("in", "named")
-        return read_entry(os.path.join(self.root, path), self.blobs) if tracked else None
+        if place not in ("in", "named"):
+            return None
+        # Each batch costs a flush to disk, and other runs cannot write while one is open.
+        if not is_folder and time.monotonic() >= self._batch_ends:
+            self._batch.close()
+            self._batch.enter_context(self.blobs.batch())
+            self._batch_ends = time.monotonic() + _BATCH_SECONDS
+        return read_entry(f"{self.root}/{path}", self.blobs)
 
 
 def _list(folder: str) -> tuple[list[str], list[_Status]]:

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import stat
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -63,7 +64,7 @@ def read_entry(path: str | Path, blobs: Blobs) -> Entry | None:
 
 def read_within(root: Path, path: str, blobs: Blobs) -> Entry | None:
     """As a scan would find it, which follows no link."""
-    behind_link = any((root / parent).is_symlink() for parent in parents(path))
+    behind_link = any(os.path.islink(root / parent) for parent in parents(path))
     return None if behind_link else read_entry(root / path, blobs)
 
 
@@ -96,6 +97,20 @@ def write_entries(root: Path, targets: Entries, blobs: Blobs) -> None:
     for path, entry in reversed(ordered):
         if entry and entry.is_folder:
             (root / path).chmod(stat.S_IMODE(entry.mode))
+
+
+def remove(path: Path) -> None:
+    """Remove a link, or a folder and all in it, however much of that is read-only."""
+    with _unlocked(path.parent, {}):
+        if not _is_folder(path):
+            path.unlink()
+            return
+        pending = [path]
+        for folder in pending:
+            if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
+                folder.chmod(stat.S_IRWXU)
+            pending += filter(_is_folder, folder.iterdir())
+        shutil.rmtree(path)
 
 
 def _is_folder(path: Path) -> bool:
