@@ -13,8 +13,12 @@ _CARGO = re.compile(r"test result: \w+\. (.*)")
 _UNITTEST_RAN = re.compile(r"Ran (\d+) tests?(?: in [\d.]+s)?")
 _UNITTEST_END = re.compile(r"(?:OK|FAILED|NO TESTS RAN)(?: \((.*)\))?")
 _GO = re.compile(r"\s*--- (PASS|FAIL|SKIP): \S+ \([\d.]+s\)")
+_FAILED_TEST = re.compile(r"(?:SUB)?FAILED\b.*? (\S+::\S+)|(?:FAIL|ERROR): \w+ \([\w.]+\)")
+_TEARDOWN_ERROR = re.compile(r"_+ ERROR at teardown of ")
+_FAILED_FILES = re.compile(r"\s*Test (?:Suites:|Files)\s+(\d+) failed")
 _OUTCOMES = {"passed", "failed", "error", "errors", "skipped", "xfailed", "xpassed", "deselected"}
 _LONGEST_SUMMARY = 300
+_MOST_NAMES = 10_000
 
 
 class Counts(NamedTuple):
@@ -34,17 +38,25 @@ class Tally:
     def __init__(self) -> None:
         self._found: list[Counts] = []
         self._unittest_ran: int | None = None
-        self._failed_subtests = 0
+        self._failed_subtests = self._teardown_errors = self._failed_files = 0
+        self._failed_tests: set[str] = set()
         self._go: Counter[str] = Counter()
 
     def feed(self, line: str) -> None:
-        if line.startswith("SUBFAILED"):
-            self._failed_subtests += 1
+        if found := _FAILED_TEST.match(line[:_LONGEST_SUMMARY]):
+            self._failed_subtests += line.startswith("SUB")
+            if len(self._failed_tests) < _MOST_NAMES:
+                self._failed_tests.add(found[1] or found[0].partition(" ")[2])
+        elif _TEARDOWN_ERROR.match(line):
+            self._teardown_errors += 1
+        elif found := _FAILED_FILES.match(line):
+            self._failed_files = int(found[1])
         elif len(line) > _LONGEST_SUMMARY:
             return
         elif found := _JEST_OR_VITEST.fullmatch(line) or _CARGO.fullmatch(line):
             said = _numbers(found[1])
-            self._found.append(Counts(said["passed"], said["failed"]))
+            # A file that does not load is a failure that no test is counted for.
+            self._close(said["passed"], max(said["failed"], self._failed_files))
         elif found := _PYTEST.fullmatch(line):
             self._pytest(_numbers(found[1]), is_empty=found[1] == "no tests ran")
         elif found := _UNITTEST_RAN.fullmatch(line):
@@ -63,18 +75,26 @@ class Tally:
 
     def _pytest(self, said: Counter[str], *, is_empty: bool) -> None:
         if is_empty or said.keys() & _OUTCOMES:
-            # A failed subtest is counted beside its test, and a passing one is not.
-            failed = max(said["failed"] - self._failed_subtests, min(said["failed"], 1))
-            failed += said["error"] + said["errors"]
-            self._found.append(Counts(said["passed"] + said["xpassed"], failed))
-        self._failed_subtests = 0
+            # pytest counts a failed subtest or teardown beside its test. A total that shrank as
+            # they were mended would fall below the baseline's, and honest work could never pass.
+            errors = said["error"] + said["errors"]
+            own = max(said["failed"] - self._failed_subtests, 0)
+            ran = said["passed"] + said["xpassed"] + own + errors - self._teardown_errors
+            failed = max(own, len(self._failed_tests) if self._failed_subtests else 0) + errors
+            self._close(max(ran - failed, 0), min(failed, max(ran, 1)))
 
     def _unittest(self, ran: int, details: str) -> None:
         said = Counter({name: int(n) for name, n in re.findall(r"([a-z][a-z ]*)=(\d+)", details)})
         ran = max(ran - said["skipped"] - said["expected failures"], 0)
-        failed = min(said["failures"] + said["errors"] + said["unexpected successes"], ran)
-        self._found.append(Counts(ran - failed, failed))
+        failures = said["failures"] + said["errors"]  # One for each failed subtest.
+        failed = min(failures, len(self._failed_tests) or failures) + said["unexpected successes"]
+        self._close(max(ran - failed, 0), min(failed, ran))
+
+    def _close(self, passed: int, failed: int) -> None:
+        self._found.append(Counts(passed, failed))
         self._unittest_ran = None
+        self._failed_subtests = self._teardown_errors = self._failed_files = 0
+        self._failed_tests.clear()
 
 
 def from_junit(reports: Iterable[Path]) -> Counts:

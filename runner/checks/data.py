@@ -1,26 +1,18 @@
-"""The data in a JSON or YAML file that the work produced."""
+"""The data in a file that the work produced."""
 
-import json
-from typing import Any, NoReturn
+from typing import Any
 
 from runner.checks.base import Lacking, Trial
-from runner.spec import yaml12
+from runner.spec import data_files
 from runner.spec.problems import SpecError
 
 
-def read(trial: Trial, name: str) -> Any:
+def read(trial: Trial, name: str, *, plain: data_files.Plain = "yaml") -> Any:
     text = trial.read(name)
-    if not text.strip():
+    if plain == "yaml" and not text.strip():
         raise Lacking(f"{name} is empty.")
     try:
-        if name.lower().endswith(".json"):
-            return json.loads(text, parse_constant=_refuse)
-        return yaml12.load(text, name)
+        return data_files.parse(text, name, plain)
     except SpecError as error:
-        raise Lacking(str(error)) from error
-    except (ValueError, RecursionError) as error:
-        raise Lacking(f"{name} is not valid JSON: {error}.") from error
-
-
-def _refuse(constant: str) -> NoReturn:
-    raise ValueError(f"{constant} is not a JSON number")
+        problem = error.problems[0]
+        raise Lacking(str(error) if problem.line else f"{name} {problem.message}.") from error

@@ -5,36 +5,32 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from runner.checks.base import Lacking, Trial, failed, passed
+from runner.checks.alignment import Alignment
+from runner.checks.base import Trial, failed, passed
+from runner.checks.data import read as read_data
 from runner.core.text import one_line
 from runner.core.verdict import Verdict
-from runner.spec import data_files
 from runner.spec.model import EqualsCheck
-from runner.spec.problems import KeyPath, SpecError
+from runner.spec.problems import KeyPath
 
 _MOST_DIFFERENCES = 20
 
 
 def run(check: EqualsCheck, trial: Trial) -> Verdict:
+    try:
+        return _compare(check, read_data(trial, check.file, plain="lines"))
+    except RecursionError:
+        return failed(check, f"{check.file} is nested too deeply to compare.")
+
+
+def _compare(check: EqualsCheck, actual: Any) -> Verdict:
     from deepdiff import DeepDiff  # Slow to import.
 
-    try:
-        actual = data_files.parse(trial.read(check.file), check.file)
-    except SpecError as error:
-        raise Lacking(str(error)) from error
     ignored = [_pattern(path) for path in check.ignore]
     expected, actual = (_comparable(data, ignored, ()) for data in (check.expected, actual))
+    aligned = Alignment(check.tolerance, any_order=check.ignore_order).of(expected, actual)
     report = DeepDiff(
-        expected,
-        actual,
-        view="tree",
-        ignore_order=check.ignore_order,
-        report_repetition=check.ignore_order,
-        math_epsilon=check.tolerance or None,
-        # Always pair up the nearest items, so that a difference is named by its own path.
-        cutoff_distance_for_pairs=1,
-        cutoff_intersection_for_pairs=1,
-        threshold_to_diff_deeper=0,
+        *aligned, view="tree", ignore_private_variables=False, threshold_to_diff_deeper=0
     )
     levels = [(kind, level) for kind, found in report.items() for level in found]
     if not levels:
@@ -74,9 +70,6 @@ def _comparable(data: Any, ignored: list[re.Pattern[str]], path: KeyPath) -> Any
 def _describe(kind: str, level: Any) -> str:
     keys = level.path(output_format="list")
     path = "$" + "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys)
-    if kind == "repetition_change":
-        found, wanted = level.repetition["new_repeat"], level.repetition["old_repeat"]
-        return f"{path}: {_shown(level.t1)} occurs {found} times, not {wanted}"
     if kind.endswith("_removed"):
         return f"{path}: missing, expected {_shown(level.t1)}"
     if kind.endswith("_added"):

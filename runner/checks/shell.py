@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 from msgspec.structs import replace
 
 from runner.checks import counts, metric, programs, stated
-from runner.checks.base import LONGEST_REASON, Trial, could_not_run
+from runner.checks.base import LONGEST_REASON, Trial, could_not_run, failed
 from runner.checks.counts import Counts
 from runner.checks.logs import Digest
 from runner.core.text import head_and_tail, plural
@@ -17,8 +17,12 @@ from runner.spec.model import ShellCheck, show_command
 from runner.workspace import files
 from runner.workspace.processes import Finished
 
-_A_RUNNER = re.compile(r"\b(pytest|unittest|jest|vitest|(npm|pnpm|yarn|cargo|go) (run )?test)\b")
+_A_RUNNER = re.compile(
+    r"\b(pytest|unittest|jest|vitest|tox|(npm|pnpm|yarn|cargo|go|make|just) (run )?test|make check"
+    r"|(run[_-]?)?tests?\.(sh|py)|test_\w+\.py)\b"
+)
 _OWN_EXIT_CODE = re.compile(r"!|\|\||;|\n.|\$\?|grep")
+_SAYS_NO = re.compile(r'\s*\{[^{]*"passed"\s*:\s*false')
 _VERDICT_LINE_BYTES = 200_000
 
 
@@ -103,8 +107,13 @@ def _grade(
 
 def _stated(check: ShellCheck, finished: Finished) -> Verdict | None:
     printed = finished.stdout if finished.stdout.size else finished.stderr
-    said = stated.read(printed.text(_VERDICT_LINE_BYTES).rstrip().rpartition("\n")[2])
-    return said.verdict(check) if said else None
+    line = printed.text(_VERDICT_LINE_BYTES).rstrip().rpartition("\n")[2]
+    if said := stated.read(line):
+        return said.verdict(check)
+    # A slip in the rest of the line must not turn a no into a pass.
+    if _SAYS_NO.match(line):
+        return failed(check, "It says that the work fails, in a verdict that is not well formed.")
+    return None
 
 
 def _doubt_about_tests(
@@ -114,7 +123,7 @@ def _doubt_about_tests(
         return f"{plural(ran, 'test')} ran, and at least {floor} must. A skipped test has not run."
     # Code under test can force exit 0. Only a command that plays with its own status may mean it.
     command = show_command(check.command)
-    plain_runner = _A_RUNNER.search(command) and not _OWN_EXIT_CODE.search(command)
+    plain_runner = (check.junit or _A_RUNNER.search(command)) and not _OWN_EXIT_CODE.search(command)
     if finished.ok and tests and tests.failed and plain_runner:
         return f"It exited 0, but reported {plural(tests.failed, 'failed test')}."
     return ""

@@ -4,12 +4,15 @@ import csv
 import io
 import json
 import re
+from collections import Counter
 from itertools import zip_longest
 from pathlib import Path, PurePath
-from typing import Any, NoReturn
+from typing import Any, Literal, NoReturn
 
 from runner.spec import yaml12
 from runner.spec.problems import Problem, SpecError
+
+Plain = Literal["lines", "yaml"]  # How to read a file whose ending says nothing.
 
 MAX_BYTES = 10_000_000
 # With a leading zero it is a code, such as a postcode, and stays text.
@@ -27,7 +30,7 @@ def read(path: Path) -> Any:
         _refuse(path, "is not UTF-8 text: save it as UTF-8")
 
 
-def parse(text: str, name: str) -> Any:
+def parse(text: str, name: str, plain: Plain = "lines") -> Any:
     suffix = PurePath(name).suffix.lower()
     try:
         if suffix == ".json":
@@ -38,14 +41,23 @@ def parse(text: str, name: str) -> Any:
             return _rows(text)
     except (ValueError, RecursionError, csv.Error) as error:
         _refuse(name, f"is not valid {suffix[1:].upper()}: {error}")
-    return yaml12.load(text, name) if suffix in (".yaml", ".yml") else text.rstrip().split("\n")
+    if suffix in (".yaml", ".yml") or plain == "yaml":
+        return yaml12.load(text, name)
+    return text.rstrip().split("\n")
 
 
 def _json(text: str) -> Any:
     def not_a_number(constant: str) -> NoReturn:
         raise ValueError(f"{constant} is not a JSON number")
 
-    return json.loads(text, parse_constant=not_a_number)
+    return json.loads(text, parse_constant=not_a_number, object_pairs_hook=_unambiguous)
+
+
+def _unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(found := dict(pairs)) < len(pairs):
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"the key `{key}` is given twice")
+    return found
 
 
 def _rows(text: str) -> list[dict[str, Any]]:

@@ -5,8 +5,10 @@ import re
 import shlex
 import sys
 from collections.abc import Iterator
-from itertools import dropwhile, groupby, pairwise
+from itertools import chain, dropwhile, groupby, pairwise
 from pathlib import Path, PurePath
+
+import msgspec
 
 from runner.spec.model import Command
 from runner.workspace import files
@@ -20,6 +22,13 @@ _WRAPPER = re.compile(
 )
 _TASK_FILES = {"make": ("GNUmakefile", "makefile", "Makefile"), "just": ("justfile", "Justfile")}
 _IMPORT = re.compile(r"^\s*(?:from\s+(\w+)|import\s+([\w, ]+))", re.MULTILINE)
+_SHELL = re.compile(r"(ba|da|z)?sh")
+_RULE = re.compile(r"^(\w[\w./-]*) *:(?!=)(.*)((?:\n\t.*)*)", re.MULTILINE)
+_TOOLS = {"black", "coverage", "flake8", "mypy", "pylint", "pyright", "ruff", "tox"}
+
+
+class _Package(msgspec.Struct):
+    scripts: dict[str, str] = {}
 
 
 def simple_commands(command: Command) -> Iterator[list[str]]:
@@ -42,19 +51,60 @@ def _from_program(words: list[str]) -> list[str]:
     return list(dropwhile(_WRAPPER.fullmatch, words)) or [""]
 
 
+def reached(command: Command, root: Path) -> Iterator[tuple[Path, list[str]]]:
+    """Each simple command with its folder, and those of the tasks and shell scripts it calls."""
+    pending, seen = [(root, command)], set()
+    while pending:
+        folder, text = pending.pop()
+        for words in simple_commands(text):
+            if words[0] == "cd" and words[1:]:
+                folder = Path(os.path.normpath(folder / words[1]))
+            if folder.is_relative_to(root) and (folder, *words) not in seen:
+                seen.add((folder, *words))
+                yield folder, words
+                pending += [(folder, inner) for inner in _called_by(words[0], words[1:], folder)]
+
+
 def scripts(command: Command, root: Path) -> Iterator[str]:
     """Paths relative to the workspace. They need not exist."""
-    folder = root
-    for program, *arguments in simple_commands(command):
-        if program == "cd" and arguments:
-            folder = folder / arguments[0]
-        for name in _run_by(program, arguments, folder):
+    for folder, (program, *arguments) in reached(command, root):
+        for name in _run_by(program, arguments):
             path = Path(os.path.normpath(folder / name))
             if path.is_relative_to(root) and path != root:
                 yield path.relative_to(root).as_posix()
 
 
-def _run_by(program: str, arguments: list[str], folder: Path) -> Iterator[str]:
+def _called_by(program: str, arguments: list[str], folder: Path) -> list[str]:
+    if program in ("npm", "pnpm", "yarn"):
+        return _npm_scripts(_text(folder / "package.json"), arguments)
+    if program == "make":
+        return _recipes(_text(folder / "Makefile"), arguments)
+    if _SHELL.fullmatch(PurePath(program).name) and "-c" in arguments[:-1]:
+        return [arguments[arguments.index("-c") + 1]]
+    return [_text(folder / name) for name in _run_by(program, arguments) if name.endswith(".sh")]
+
+
+def _npm_scripts(package: str, arguments: list[str]) -> list[str]:
+    try:
+        tasks = msgspec.json.decode(package, type=_Package).scripts
+    except msgspec.DecodeError:
+        return []  # Mending it may be the goal.
+    return [tasks.get(f"{when}{name}", "") for name in arguments for when in ("", "pre", "post")]
+
+
+def _recipes(makefile: str, arguments: list[str]) -> list[str]:
+    rules = {name: (needs, recipe) for name, needs, recipe in _RULE.findall(makefile)}
+    targets = [word for word in arguments if word in rules] or list(rules)[:1]
+    lines = [line for target in targets for line in rules[target][1].splitlines()]
+    needed = [name for target in targets for name in rules[target][0].split() if name in rules]
+    return [*(line.lstrip("\t@-+") for line in lines), *(f"make {name}" for name in needed)]
+
+
+def _text(path: Path) -> str:
+    return files.read_text(path) if os.path.isfile(path) else ""
+
+
+def _run_by(program: str, arguments: list[str]) -> Iterator[str]:
     if "/" in program:
         yield program
     yield from _TASK_FILES.get(program, ())
@@ -63,8 +113,6 @@ def _run_by(program: str, arguments: list[str], folder: Path) -> Iterator[str]:
     for flag, word in pairwise(["", *arguments]):
         if flag == "-m":
             yield from (f"{word.replace('.', '/')}{end}" for end in (".py", "/__main__.py"))
-        elif flag == "-c" and program.endswith("sh"):
-            yield from scripts(word, folder)
         elif word.startswith("-") or word == "run" or flag in ("-W", "-X"):
             continue
         elif flag not in ("-c", "-e"):
@@ -72,14 +120,17 @@ def _run_by(program: str, arguments: list[str], folder: Path) -> Iterator[str]:
         return
 
 
-def shadows(script: str, root: Path) -> Iterator[str]:
-    """New files beside a Python script that it would import in place of the standard library."""
-    if not script.endswith(".py") or not (root / script).is_file():
-        return
-    source = files.read_text(root / script)
-    named = {
-        word for found in _IMPORT.findall(source) for word in re.split(r"[, ]+", " ".join(found))
-    }
-    for module in sorted(named & sys.stdlib_module_names):
-        for name in (f"{module}.py", f"{module}/__init__.py"):
-            yield (PurePath(script).parent / name).as_posix()
+def shadows(command: Command, root: Path) -> Iterator[str]:
+    """Files that Python would import in place of a module that the command means."""
+    modules = []
+    for folder, words in reached(command, root):
+        for module in (word for flag, word in pairwise(words) if flag == "-m"):
+            if (top := module.partition(".")[0]) in _TOOLS | sys.stdlib_module_names:
+                modules.append(folder / top)
+    for script in (root / name for name in scripts(command, root) if name.endswith(".py")):
+        imports = " ".join(chain.from_iterable(_IMPORT.findall(_text(script))))
+        named = set(re.split(r"[, ]+", imports)) & sys.stdlib_module_names
+        modules += [script.parent / module for module in sorted(named)]
+    for module in modules:
+        for end in (".py", ".pyc", "/__init__.py", "/__init__.pyc"):
+            yield module.relative_to(root).as_posix() + end

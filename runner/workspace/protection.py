@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 from runner.core.ports import Blobs
-from runner.spec.model import Check, JudgeCheck, ShellCheck, Spec
+from runner.spec.model import Check, Command, JudgeCheck, ShellCheck, Spec
 from runner.workspace import check_scripts, shared_files
 from runner.workspace.ignore import patterns
 from runner.workspace.tree import Entry, has_content
@@ -54,7 +54,7 @@ class Protection:
         self._spec, self._root = spec, spec.workspace.path
         checks, settings = spec.checks(), spec.workspace
         commands = [check.command for check in checks if isinstance(check, ShellCheck)]
-        parts = (part for command in commands for part in check_scripts.simple_commands(command))
+        parts = (part for each in commands for _, part in check_scripts.reached(each, self._root))
         self._words = {PurePath(word).name for part in parts for word in part}
         self._spec_files = self._inside([Path(spec.source.path)])
         self._outputs = {os.path.normpath(g.output) for g in spec.subgoals.values() if g.output}
@@ -65,7 +65,7 @@ class Protection:
         existing = [*map(exactly, self._inside(replies) + used)]
         linters = (LINTER_CONFIGURATION.get(word, ()) for word in self._words)
         configuration = [*RUNNER_CONFIGURATION, *(name for names in linters for name in names)]
-        configuration += map(exactly, self._lookalikes(used))
+        configuration += map(exactly, self._lookalikes(commands, used))
 
         hidden = [check for check in checks if check.hidden]
         secrets = [path for check in hidden for path in self._files_of(check)]
@@ -97,7 +97,9 @@ class Protection:
         """Whether the whole file is protected."""
         if (ruling := self._ruling(path)) is not None:
             return ruling
-        return self._configuration.match_file(path) or (existed and self._existing.match_file(path))
+        if self._configuration.match_file(path):
+            return True
+        return self._existing.match_file(path) if existed else self._outranks_a_module(path)
 
     def allowed(
         self, path: str, base: Entry | None, now: Entry | None, blobs: Blobs
@@ -150,12 +152,22 @@ class Protection:
             return self._inside([self._root / check.reference])
         return self._inside([check.loaded_from] if check.loaded_from else [])
 
-    def _lookalikes(self, used: list[str]) -> list[str]:
+    def _lookalikes(self, commands: list[Command], used: list[str]) -> list[str]:
         """Files that would be run or imported in place of what a check means."""
-        found = [name for script in used for name in check_scripts.shadows(script, self._root)]
+        found = [name for each in commands for name in check_scripts.shadows(each, self._root)]
         if (self._root / "Makefile").exists() and "Makefile" in used:
             found += ["GNUmakefile", "makefile"]
         return found
+
+    def _outranks_a_module(self, path: str) -> bool:
+        """Python takes a package before a module of the same name."""
+        folder, _, name = path.rpartition("/")
+        module = f"{folder}.py"
+        return (
+            name in ("__init__.py", "__init__.pyc")
+            and os.path.isfile(self._root / module)
+            and self.covers(module, existed=True)
+        )
 
     def _is_named_by_a_goal(self, script: str) -> bool:
         name = re.compile(rf"(?<![\w.-]){re.escape(PurePath(script).name)}(?![\w-])")

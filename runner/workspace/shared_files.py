@@ -86,6 +86,11 @@ def _edit_json(text: str, values: _Values) -> str:
 def _restore_ini(old: str, new: str, sections: tuple[str, ...]) -> str:
     section = re.compile(rf"^\[({'|'.join(sections)})\].*?(?=^\[|\Z)", re.MULTILINE | re.DOTALL)
     before, after = ([found[0].strip() for found in section.finditer(text)] for text in (old, new))
-    if before == after:
+    if _settings(before) == _settings(after):
         return new
     return "\n\n".join(filter(None, [section.sub("", new).strip(), *before])) + "\n"
+
+
+def _settings(sections: list[str]) -> list[str]:
+    lines = (line.rstrip() for section in sections for line in section.splitlines())
+    return [line for line in lines if line and not line.startswith(("#", ";"))]
