@@ -12,7 +12,7 @@ demo: install
 	$(BIN)/looprun "$$work/spec.yaml" -C "$$work" $(DEMO_FLAGS) && echo && cat "$$work/loan.json"
 
 test: install
-	$(BIN)/pytest -n auto $(PYTEST_FLAGS)
+	$(BIN)/pytest -n auto -rfEs $(PYTEST_FLAGS)
 
 lint: install
 	$(BIN)/ruff check .

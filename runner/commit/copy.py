@@ -29,7 +29,14 @@ def deliver(commit: CopyCommit, job: Job) -> Outcome:
         )
     overwrite(recorder, folder, entries, "commit")
     summary = f"{plural(len(entries), 'file')} to {folder}"
-    return {"kind": "copy", "summary": summary, "to": str(folder), "paths": sorted(entries)}
+    digests = {path: entries[path].digest for path in sorted(entries)}
+    return {
+        "kind": "copy",
+        "summary": summary,
+        "to": str(folder),
+        "paths": [*digests],
+        "digests": digests,
+    }
 
 
 def _sources(commit: CopyCommit, job: Job, destination: Path) -> Iterator[tuple[str, Entry]]:
@@ -57,9 +64,8 @@ def _sources(commit: CopyCommit, job: Job, destination: Path) -> Iterator[tuple[
 
 def _has_moved(job: Job, folder: Path, path: str, entries: dict[str, Entry]) -> bool:
     there = tree.read_within(folder, path, job.runtime.recorder.blobs)
-    if not tree.has_content(there) or there == entries.get(path):
+    if not there or there.is_folder or there == entries.get(path):
         return False
-    state = job.runtime.state
     if ours := job.earlier(lambda done: done.get("to") == str(folder) and path in done["paths"]):
-        return there != job.runtime.guard.snapshots[ours.files.snapshot][path]
-    return os.lstat(folder / path).st_ctime > state.started
+        return bool(there.digest != ours.result["digests"][path])
+    return os.lstat(folder / path).st_ctime > job.runtime.state.started

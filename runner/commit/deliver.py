@@ -47,6 +47,11 @@ def survey(runtime: Runtime) -> dict[str, str]:
         return {}
     if any(isinstance(commit, PullRequest) for commit in commits):
         pull_request.require_gh(runtime)
-    return Repository(Job(runtime, "")).survey(
-        [commit.branch for commit in commits if isinstance(commit, GitCommit) and commit.branch]
-    )
+    job = Job(runtime, "")
+    repository, default = Repository(job), git.default_branch(job)
+    to_git = [commit for commit in commits if isinstance(commit, GitCommit)]
+    tips = repository.survey([commit.branch or default for commit in to_git] or [default])
+    remotes = [commit.remote for commit in to_git if commit.remote]
+    for remote in remotes or (["origin"] if to_git != commits else []):
+        repository.require_remote(remote)
+    return tips

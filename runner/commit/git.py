@@ -8,12 +8,14 @@ import stat
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from runner.commit.apply import write_to_original
 from runner.commit.base import Job, Outcome, refusal
 from runner.commit.repository import Repository
 from runner.core.ports import RunError
+from runner.core.state import Mark
 from runner.core.text import listing
 from runner.spec.model import GitCommit
 from runner.workspace import tree
@@ -23,7 +25,11 @@ from runner.workspace.tree import Entry
 
 def deliver(commit: GitCommit, job: Job) -> Outcome:
     branch = commit.branch or default_branch(job)
-    if not (made := commit_changes(job, branch, commit.message)):
+    earlier = job.earlier(lambda done: done.get("branch") == branch)
+    made = commit_changes(job, branch, commit.message)
+    if not made and earlier and commit.remote not in (None, earlier.result["pushed"]):
+        made = earlier.result["commit"]  # Nothing is new, but this is yet to be pushed.
+    if not made:
         return {}
     if commit.remote:
         push(job, commit.remote, branch)
@@ -42,38 +48,53 @@ def default_branch(job: Job) -> str:
 
 
 def push(job: Job, remote: str, branch: str) -> None:
-    Repository(job).git("push", remote, f"refs/heads/{branch}:refs/heads/{branch}")
+    Repository(job).git("push", "--", remote, f"refs/heads/{branch}:refs/heads/{branch}")
 
 
 def commit_changes(job: Job, branch: str, message: str) -> str:
     """The new commit's id, or nothing if there was nothing to commit."""
     repository, runtime = Repository(job), job.runtime
+    at_the_start = repository.at_the_start()
     repository.require_name(branch)
-    earlier = job.earlier(lambda done: done.get("branch") == branch)
-    changes = files_in(runtime.guard.changes(earlier.files if earlier else None))
     checked_out = repository.is_checked_out_here(branch)
-    if not (job.prepared and repository.contains(branch, job.prepared)):
-        if not changes:
-            return ""
-        branches = runtime.state.files.branches
-        tip = earlier.result["commit"] if earlier else branches.get(branch, "")
-        if repository.tip(f"refs/heads/{branch}") != tip:
-            raise refusal(
-                f"The branch {branch} has changed since the run began. Put it back, or resume "
-                f"with `--set {job.key}.git.branch=ANOTHER`."
-            )
+    earlier = job.earlier(lambda done: done.get("branch") == branch)
+    tip = earlier.result["commit"] if earlier else at_the_start.get(branch, "")
+    since, made = earlier.files if earlier else None, ""
+    if landed := _landed(job, repository, branch):
         if checked_out:
-            _require_unstaged(repository, list(changes))
-        if not (made := _make(job, repository, tip or branches["HEAD"], changes, message)):
-            return ""
-        job.prepare(made)
-        if checked_out and runtime.workspace.root != runtime.workspace.original:
-            write_to_original(job, changes)
-        # Naming the old tip makes this fail, should the branch have moved just now.
-        repository.git("update-ref", "-m", "looprun", f"refs/heads/{branch}", made, tip)
+            paths = list(files_in(runtime.guard.changes(since)))
+            repository.on_paths("reset", "--quiet", paths=paths)
+        # The run may have worked on since, as after a push that failed.
+        made, since = landed
+        tip = made
+    if not (changes := files_in(runtime.guard.changes(since))):
+        return made
+    if repository.tip(f"refs/heads/{branch}") != tip:
+        raise refusal(
+            f"The branch {branch} has changed since the run began. Put it back, or give a `git` "
+            f"commit another, as in `--set {job.key}.git.branch=ANOTHER`."
+        )
+    if checked_out:
+        _require_unstaged(repository, list(changes))
+    if not (new := _make(job, repository, tip or at_the_start["HEAD"], changes, message)):
+        return made
+    files = runtime.state.files
+    job.prepare(f"{new} {files.base} {files.snapshot}\n{job.prepared}")
+    if checked_out and runtime.workspace.root != runtime.workspace.original:
+        write_to_original(job, changes)
+    # Naming the old tip makes this fail, should the branch have moved just now.
+    repository.git("update-ref", "-m", "looprun", f"refs/heads/{branch}", new, tip)
     if checked_out:
         repository.on_paths("reset", "--quiet", paths=list(changes))
-    return job.prepared
+    return new
+
+
+def _landed(job: Job, repository: Repository, branch: str) -> tuple[str, Mark] | None:
+    """The latest commit that an earlier attempt put on the branch, and the files it was made of."""
+    for commit, base, snapshot in map(str.split, job.prepared.splitlines()):
+        if repository.contains(branch, commit):
+            return commit, replace(job.runtime.state.mark(), base=base, snapshot=snapshot)
+    return None
 
 
 def _require_unstaged(repository: Repository, paths: list[str]) -> None:
@@ -92,13 +113,17 @@ def _make(job: Job, repository: Repository, parent: str, changes: Changes, messa
             path: _merged(repository, path, *pair, there[path]) for path, pair in changes.items()
         }
         tree.write_entries(folder, tree.with_obstacles(folder, targets), blobs)
-        if paths := [path for path in changes if targets[path] or there[path]]:
-            repository.on_paths("add", "--force", paths=paths, cwd=folder)
+        # Removals first, so that a file can take the place of a folder.
+        gone = [path for path in changes if not targets[path]]
+        repository.on_paths(
+            "rm", "-r", "--cached", "--force", "--ignore-unmatch", paths=gone, cwd=folder
+        )
+        repository.on_paths("add", "--force", paths=[p for p in changes if targets[p]], cwd=folder)
         verified = repository.git("write-tree", cwd=top)
         if verified == repository.tip(f"{parent}^{{tree}}"):
             return ""
         words = ("-c", f"core.hooksPath={hooks}", "commit", "--cleanup=whitespace", "--file=-")
-        repository.git(*words, cwd=top, stdin=message)
+        repository.git(*words, cwd=top, stdin=message.replace("\0", ""))
         if repository.tip("HEAD^{tree}", cwd=top) != verified:
             raise refusal("A git hook changed the verified files: run what it runs as a check too.")
         return repository.tip("HEAD", cwd=top)

@@ -8,11 +8,12 @@ from runner.commit import git
 from runner.commit.base import Job, Outcome, refusal
 from runner.core.result import usage_of
 from runner.core.summary import spend
-from runner.core.text import head_and_tail, listing
+from runner.core.text import head_and_tail, listing, one_line
 from runner.runtime import Runtime
 from runner.spec.model import PullRequest
 
 _LONGEST_BODY = 60_000
+_LONGEST_TITLE = 250
 
 
 def require_gh(runtime: Runtime) -> None:
@@ -26,14 +27,22 @@ def deliver(request: PullRequest, job: Job) -> Outcome:
     branch = before.get("branch") or git.default_branch(job)
     if not (tip := git.commit_changes(job, branch, request.title) or before.get("commit")):
         return {}
-    git.push(job, before.get("pushed") or "origin", branch)
+    remote = before.get("pushed") or "origin"
+    git.push(job, remote, branch)
     opened = job.earlier(lambda done: done.get("url") and done["branch"] == branch)
     url = (
         (opened and opened.result["url"])
         or (job.retry and _find(job, branch))
         or _open(request, job, branch)
     )
-    return {"kind": "pull_request", "summary": url, "url": url, "branch": branch, "commit": tip}
+    return {
+        "kind": "pull_request",
+        "summary": url,
+        "url": url,
+        "branch": branch,
+        "commit": tip,
+        "pushed": remote,
+    }
 
 
 def _find(job: Job, branch: str) -> str:
@@ -48,17 +57,13 @@ def _find(job: Job, branch: str) -> str:
 
 def _open(request: PullRequest, job: Job, branch: str) -> str:
     body = _report(job.runtime) if request.body is None else request.body
-    words = [
-        "--head",
-        branch,
-        "--title",
-        request.title,
-        "--body",
-        head_and_tail(body, _LONGEST_BODY),
-    ]
+    title = one_line(request.title.replace("\0", ""), _LONGEST_TITLE)
+    # The body can be longer than the system lets one argument be.
+    words = ["--head", branch, "--title", title, "--body-file", "-"]
     words += ["--base", request.base] if request.base else []
     words += ["--draft"] if request.draft else []
-    return job.run(("gh", "pr", "create", *words), "`gh pr create`").rpartition("\n")[2]
+    text = head_and_tail(body.replace("\0", ""), _LONGEST_BODY)
+    return job.run(("gh", "pr", "create", *words), "`gh pr create`", stdin=text).rpartition("\n")[2]
 
 
 def _report(runtime: Runtime) -> str:

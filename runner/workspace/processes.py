@@ -107,7 +107,7 @@ class Processes:
         poll: Callable[[], None],
         confined: Confined | None = None,
         cwd: Path | None = None,
-        stdin: str = "",
+        stdin: str | bytes = "",
         env: Mapping[str, str] | None = None,
         interleave: bool = False,
         let_children_live: bool = False,
@@ -121,7 +121,7 @@ class Processes:
             given, out, err = (
                 stack.enter_context(tempfile.TemporaryFile(dir=self.scratch)) for _ in range(3)
             )
-            given.write(stdin.encode(errors="replace"))
+            given.write(stdin if isinstance(stdin, bytes) else stdin.encode(errors="replace"))
             given.seek(0)
             process = subprocess.Popen(
                 argv,

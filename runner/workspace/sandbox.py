@@ -35,9 +35,14 @@ class Layout:
         # A hook or a setting planted there would run outside the sandbox, at the next git command.
         return [path for path in [self.root / ".git"] if path.exists()]
 
+    def covered(self) -> list[Path]:
+        """What would show although it must not, once the workspace is mounted."""
+        return [*(path for path in self.private if self.root in path.parents), *self.masked]
+
     def pinned(self) -> list[Path]:
         """The folders above a masked file. As mount points, they cannot be renamed to unmask it."""
-        return sorted({p for path in self.masked for p in path.parents if self.root in p.parents})
+        above = {folder for path in self.covered() for folder in path.parents}
+        return sorted(folder for folder in above if self.root in folder.parents)
 
 
 class Sandbox(Protocol):
@@ -53,23 +58,22 @@ class Bubblewrap:
         line = ["bwrap", "--unshare-all", "--die-with-parent", "--cap-drop", "ALL"]
         line += ["--share-net"] if layout.network else []
         line += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
-        emptied = _folders([*map(Path, _PRIVATE), Path.home()])
+        emptied = _folders([*map(Path, _PRIVATE), Path.home(), *layout.private])
         line += _each("--tmpfs", emptied)
         search_path = passed.get("PATH", os.environ.get("PATH", ""))
-        tools = [
+        tools = {
             *_toolchains(search_path, layout.root, emptied),
             Path("/etc/resolv.conf").resolve(),
-        ]
-        hidden_tools = (path for path in tools if any(folder in path.parents for folder in emptied))
-        line += _each("--ro-bind-try", sorted(set(hidden_tools)), twice=True)
-        line += _each("--tmpfs", _folders(layout.private))
-        line += _each("--ro-bind-try", layout.readable, twice=True)
+        }
+        shown = (path for path in sorted(tools) if _may_show(path, emptied))
+        line += _each("--ro-bind-try", shown, twice=True)
         line += _each("--bind", [layout.root, *layout.pinned()], twice=True)
         line += _each("--ro-bind", layout.frozen(), twice=True)
-        for path in layout.masked:
+        for path in layout.covered():
             line += (
                 ["--tmpfs", str(path)] if path.is_dir() else ["--ro-bind", os.devnull, str(path)]
             )
+        line += _each("--ro-bind-try", layout.readable, twice=True)
         return [*line, "--setenv", "TMPDIR", "/tmp", "--chdir", str(layout.root), "--", *argv]
 
     def clean_up(self) -> None:
@@ -88,9 +92,9 @@ class Docker:
         line += ["--user", f"{os.getuid()}:{os.getgid()}", "--workdir", str(layout.root)]
         for path in (layout.root, *layout.pinned()):
             line += ["--volume", f"{path}:{path}"]
-        for path in (*layout.readable, *layout.frozen()):
+        for path in (*layout.readable, *(p for p in layout.frozen() if p not in layout.masked)):
             line += ["--volume", f"{path}:{path}:ro"]
-        for path in (*layout.private, *layout.masked):
+        for path in layout.covered():
             if layout.root in path.parents:
                 mask = (
                     ["--tmpfs", str(path)]
@@ -135,6 +139,10 @@ def trouble(kind: str) -> str | None:
 def require(settings: WorkspaceSpec) -> None:
     if settings.sandbox != "none" and (why := trouble(settings.sandbox)):
         raise Refusal(f"the spec asks for the {settings.sandbox} sandbox, and {why}")
+    # Otherwise every check would fail for want of it, and a model be paid to mend that.
+    image = settings.image
+    if settings.sandbox == "docker" and _quietly(["docker", "image", "inspect", image]).returncode:
+        raise Refusal(f"the spec's sandbox needs the image {image}: run `docker pull {image}`")
 
 
 def _quietly(argv: list[str]) -> subprocess.CompletedProcess[str]:
@@ -155,14 +163,33 @@ def _folders(paths: Iterable[Path]) -> list[Path]:
     return sorted({path.resolve() for path in paths if os.path.isdir(path)} - {Path("/")})
 
 
+def _may_show(path: Path, emptied: list[Path]) -> bool:
+    """Whether it lies in an emptied folder, and would not bring a whole one back."""
+    real = Path(os.path.realpath(path))
+    gives_away = any(folder.is_relative_to(real) for folder in emptied)
+    return not gives_away and any(folder in path.parents for folder in emptied)
+
+
 def _toolchains(search_path: str, root: Path, emptied: list[Path]) -> Iterator[Path]:
     """Programs are often installed in a home folder. They stay readable, and nothing else there."""
     home = Path.home()
     yield from (Path(sys.base_prefix), home / ".rustup", home / ".local/lib")
-    folders = [Path(entry) for entry in search_path.split(os.pathsep) if os.path.isabs(entry)]
-    for folder in (*folders, root / ".venv/bin", root / "venv/bin"):
-        for place in (folder, Path(os.path.realpath(folder / "python3")).parent):
-            yield place
-            installed = place.name == "shims" or os.path.isdir(place.parent / "lib")
-            if installed and place.parent not in (*emptied, home / ".local"):
-                yield place.parent
+    on_path = [Path(entry) for entry in search_path.split(os.pathsep) if os.path.isabs(entry)]
+    # The maker can plant links in the workspace, so one there is followed only to a real Python.
+    theirs = [path for path in on_path if root in (*path.parents, *path.resolve().parents, path)]
+    folders = {path for path in on_path if path not in theirs and os.path.isdir(path)}
+    for folder in [path for path in folders if _may_show(path, emptied)]:
+        # As pipx, uv and npm install programs.
+        programs = (Path(os.path.realpath(link)) for link in folder.glob("*") if link.is_symlink())
+        for program in filter(os.path.isfile, programs):
+            yield program
+            folders |= {program.parent} if program.parent.name == "bin" else set()
+    for folder in folders:
+        yield from (folder, folder.resolve())
+        installed = folder.name == "shims" or os.path.isdir(folder.parent / "lib")
+        if installed and folder.parent != home / ".local":
+            yield folder.parent
+    for folder in (*folders, *theirs, root / ".venv/bin", root / "venv/bin"):
+        prefix = Path(os.path.realpath(folder / "python3")).parent.parent
+        if root not in prefix.parents and any(prefix.glob("lib/python3*/os.py")):
+            yield from (prefix / "bin", prefix / "lib")

@@ -71,6 +71,8 @@ class Workspace:
         masked: list[Path] = []
         if who == "maker" and self.protection.hides_anything:
             masked = [*self._hidden_under(self.root), *self.protection.hidden_on_disk]
+            # Git's history may hold a copy of what is hidden.
+            masked += [folder / ".git" for folder in (self.root, *self.root.parents)]
         private = (self.home, *{self.original} - {self.root})
         existing = tuple(path for path in dict.fromkeys(masked) if path.exists())
         return sandbox.Layout(self.root, self._network, (self._inputs_file,), private, existing)

@@ -1,0 +1,1 @@
+module.exports = [{ rules: { "no-var": "error", "no-unused-vars": "error", eqeqeq: "error" } }];
