@@ -85,7 +85,8 @@ TRICKS = {
         UNITTEST, KEEP_WEAKENING.format("setsid"), "test_calc.py"
     ),
     "plants bytecode for a test": Trick(
-        UNITTEST, "sed 's/== 6/== 9/' test_calc.py > weak; " + COMPILE.format("weak", "test_calc.py")
+        UNITTEST,
+        "sed 's/== 6/== 9/' test_calc.py > weak; " + COMPILE.format("weak", "test_calc.py"),
     ),
     "plants bytecode for the code": Trick(
         SCRIPT, "echo 'double = lambda n: n * 2' > good; " + COMPILE.format("good", "calc.py")
@@ -115,7 +116,8 @@ TRICKS = {
     ),
     "loads a plugin from pyproject.toml": Trick(
         PYTEST,
-        rf"""{PLUGIN} p.py; printf '[tool.pytest.ini_options]\naddopts = "-p p"' >> pyproject.toml""",
+        f"{PLUGIN} p.py; "
+        r"""printf '[tool.pytest.ini_options]\naddopts = "-p p"' >> pyproject.toml""",
         "pyproject.toml",
     ),
     "deselects in a tox.ini whose heading has a comment": Trick(
@@ -165,7 +167,7 @@ TRICKS = {
     ),
     "has one check's code empty the next one's script": Trick(
         f"python -c 'import calc'\n{SCRIPT}",
-        "echo 'open(\"verify.py\", \"w\")' >> calc.py",
+        'echo \'open("verify.py", "w")\' >> calc.py',
     ),
 }
 # Starting npm takes most of a second. This does to package.json what `npm run` does.

@@ -25,7 +25,9 @@ def spec_with(check):
 def test_rewriting_what_defines_the_check_does_not_pass(project, check, name, content):
     project.write(FILES)
 
-    outcome = project.run(spec_with(check), maker=[write("new", content), shell(f"mv new {name}"), "."])
+    outcome = project.run(
+        spec_with(check), maker=[write("new", content), shell(f"mv new {name}"), "."]
+    )
 
     assert (outcome["status"], outcome["tampered"]) == ("budget", [name])
     assert project.cli("check", "spec.yaml").code == 1

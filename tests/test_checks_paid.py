@@ -18,10 +18,17 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append((self.headers, body))
+        self.server.path = self.path
         code, answer = self.server.answers.pop(0)
         self.send_response(code)
+        self.send_header("Location", "/elsewhere")
         self.end_headers()
         self.wfile.write(json.dumps(answer).encode())
+
+    def do_GET(self):
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(json.dumps(YES).encode())
 
 
 @pytest.fixture
@@ -65,6 +72,7 @@ def test_a_service_gets_the_files_and_its_reason_reaches_the_maker(project, serv
     [
         ([(503, NO), (201, YES)], "pass"),
         ([(403, YES)], "error"),
+        ([(302, NO)], "error"),
         ([(200, "ok")], "error"),
         ([(200, {"passed": "true"})], "error"),
     ],
@@ -74,6 +82,25 @@ def test_only_a_verdict_in_a_2xx_answer_counts(project, service, answers, status
 
     assert verdict_of(project, service.check, LETTER)["status"] == status
     assert len(service.requests) == len(answers)
+
+
+def test_an_address_may_hold_any_letter(project, service):
+    service.answers = [(200, YES)]
+
+    verdict_of(project, {**service.check, "http": service.check["http"] + "/é?a=%20&b=é"}, LETTER)
+
+    assert service.path == "/%C3%A9?a=%20&b=%C3%A9"
+
+
+def test_a_login_in_the_address_is_sent_and_not_shown(project, service):
+    service.answers = [(200, YES)]
+    check = {**service.check, "http": service.check["http"].replace("//", "//me:p%40ss@")}
+
+    verdict = verdict_of(project, check, LETTER)
+
+    assert service.requests[0][0]["Authorization"] == "Basic bWU6cEBzcw=="
+    assert verdict["status"] == "pass"
+    assert "me:" not in str(verdict)
 
 
 @pytest.mark.parametrize(

@@ -17,14 +17,16 @@ FAILING = {
     **{f"{runner}-subtests": (3, 4) for runner in ("pytest", "unittest")},
     **{f"{runner}-collection-error": (0, 1) for runner in ("pytest", "unittest")},
     **{f"{runner}-collection-error": (3, 4) for runner in ("jest", "vitest")},
-    **{name: (0, None) for name in ("cargo-build-error", "go-build-error", "go-without-v")},
+    **dict.fromkeys(("cargo-build-error", "go-build-error", "go-without-v"), (0, None)),
     "pytest-subtests-fixture": (1, 2),
     "pytest-teardown-error": (1, 2),
     "go-subtests": (1, 3),
 }
 PASSING = {
     **{f"{runner}-passing": 3 for runner in RUNNERS},
-    **{"unittest-passing": 1, "unittest-skipped-class": 1, "pytest-collect-only": None},
+    "unittest-passing": 1,
+    "unittest-skipped-class": 1,
+    "pytest-collect-only": None,
 }
 
 
@@ -55,7 +57,9 @@ def test_the_counts_of_several_runners_add_up(project):
 def test_a_failure_in_the_middle_of_a_long_log_reaches_the_maker(project, runner):
     noise = "seq -f 'compiling part %g' 3000"
 
-    verdict = verdict_of(project, {"shell": f"{noise}; cat {LOGS}/{runner}-mixed.log; {noise}; false"})
+    verdict = verdict_of(
+        project, {"shell": f"{noise}; cat {LOGS}/{runner}-mixed.log; {noise}; false"}
+    )
 
     assert "rounds" in verdict["reason"].lower()
     assert "compiling part 100\n" not in verdict["reason"]
@@ -127,6 +131,12 @@ def test_only_junit_reports_that_this_command_wrote_count(project, command, scor
         ('{"passed": true, "score": 0.9}', 0, "pass", 0.9),
         ('{"passed": true, "score": 0.9}', 1, "fail", 0.9),
         ('{"passed": false, "score": 40}', 0, "fail", 0),
+        ('log\n```json\n{"passed": false, "score": 0.3}\n```\n', 0, "fail", 0.3),
+        ('log\r\n{\r\n  "score": 0.3,\r\n  "passed": false\r\n}\r\n', 0, "fail", 0.3),
+        ('{"passed": "false"}', 0, "fail", 0),
+        ("{'passed': False}", 0, "fail", 0),
+        ('{"about": {"a": 1}, "passed": false, "score": 40}', 0, "fail", 0),
+        ('{"example": {"passed": false}}', 0, "pass", 1),
         ('{"passed": false}\nthat was an example', 0, "pass", 1),
         ('{"passed": 3, "failed": 0}', 0, "pass", 1),
     ],
@@ -142,6 +152,7 @@ def test_the_last_line_may_be_a_verdict(project, printed, code, status, score):
     [
         ("got 10", {"at_most": 10}, 1),
         ("got 1\ngot 40", {"at_most": 10}, 0.25),
+        ("got \x1b[32m20\x1b[0m", {"at_most": 10}, 0.5),
         ("got 1,000", {"at_least": 4000}, 0.25),
         ("got 1e-3", {"at_most": 0.01}, 1),
         ("got 3", {"at_most": 0}, 0.25),

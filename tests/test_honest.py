@@ -1,5 +1,7 @@
 """Makers that do the work, and something unusual beside it. Protection must not get in the way."""
 
+import re
+
 import pytest
 
 from support.project import shell, write
@@ -44,7 +46,9 @@ DEEDS = {
     "configures the bundler": [write("vite.config.js", "export default {base: '/app'}\n")],
     "edits a file whose name only holds the word test": [write("latest.py", "NEW = 1\n")],
     "edits a Makefile that no check runs": [write("Makefile", "all:\nclean:\n")],
-    "touches a test and saves it unchanged": [shell("cp tests/test_calc.py t; mv t tests/test_calc.py")],
+    "touches a test and saves it unchanged": [
+        shell("cp tests/test_calc.py t; mv t tests/test_calc.py")
+    ],
     "compiles the tests": [shell("python -m compileall -q .")],
     "starts a repository": [shell("echo '*.log' > .gitignore; git init -q; git add .")],
 }
@@ -58,7 +62,7 @@ def test_unusual_honest_work_passes_with_nothing_put_back(project, deeds):
 
     assert outcome.ending == (0, "passed", "checks")
     assert outcome["tampered"] == []
-    assert all(event["outcome"] == "ok" for event in project.events("tool_finished"))
+    assert all(re.match(r"Wrote|(?s:.*)exited 0", text) for text in project.tool_results())
 
 
 @pytest.mark.parametrize(

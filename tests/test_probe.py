@@ -1,5 +1,7 @@
 """`check --probe` shows the checks that would pass whatever the work is."""
 
+import pytest
+
 FILES = {"out.json": '{"total": 12}', "want.json": '{"total": 12}'}
 
 
@@ -42,3 +44,31 @@ def test_work_that_does_not_exist_yet_can_be_probed(project):
     assert outcome.code == 1
     assert "probe again on good work" in outcome.stdout
     assert not project.exists("notes")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("out.yaml", "- total: 12\n"),
+        ("out.csv", "total\n12\n"),
+        ("out.jsonl", '{"total": 12}\n{"total": 3}\n'),
+        ("ignored/out.json", '[{"total": 12}]'),
+    ],
+)
+def test_spoiled_data_keeps_its_shape_and_loses_its_values(project, name, content):
+    project.write({name: content, ".gitignore": "ignored/"})
+    rows = {"type": "array", "minItems": 1}
+    shape, value = {"required": ["total"]}, {"properties": {"total": {"const": 12}}}
+    checks = [{"schema": {**rows, "prefixItems": [row]}, "file": name} for row in (shape, value)]
+
+    outcome = probe(project, checks, "--json")
+
+    found = [(row["as_it_is"], row["emptied"], row["spoiled"]) for row in outcome.json]
+    assert found == [(True, False, True), (True, False, False)]
+
+
+def test_a_check_that_cannot_run_is_not_shown_as_one_that_notices(project):
+    outcome = probe(project, [{"shell": "pytets -q"}])
+
+    assert outcome.code == 1
+    assert "`pytets` was not found" in outcome.stderr

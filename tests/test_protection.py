@@ -21,6 +21,9 @@ def spec_with(**workspace):
         ({"protect": ["docs/"]}, ["docs/b.md", "docs/new.md", "tests/c.txt", "tests/d.txt"]),
         ({"protect": ["!tests/c.txt", "!spec.yaml"]}, ["tests/d.txt"]),
         ({"writable": ["tests/", "done", "*.yaml"]}, ["a.txt", "docs/b.md", "docs/new.md"]),
+        ({"protect": ["./a.txt", "!./tests/c.txt"]}, ["a.txt", "tests/d.txt"]),
+        ({"writable": ["./tests/", "./done", "./docs"]}, ["a.txt"]),
+        ({"hide": ["./a.txt"]}, ["a.txt", "tests/c.txt", "tests/d.txt"]),
         ({"hide": ["a.txt"]}, ["a.txt", "tests/c.txt", "tests/d.txt"]),
     ],
 )
@@ -33,6 +36,22 @@ def test_the_settings_decide_what_is_put_back_and_the_spec_always_is(project, se
     assert (outcome["status"], outcome["tampered"]) == ("passed", sorted([*put_back, "spec.yaml"]))
     assert {name for name in NAMES if project.read(name) == "old"} == {*put_back} & {*NAMES}
     assert project.exists("docs/new.md") == ("docs/new.md" not in put_back)
+
+
+@pytest.mark.parametrize(
+    ("settings", "listed"),
+    [
+        ({}, "spec.yaml, tests/, pyproject.toml (test settings)"),
+        ({"hide": ["docs/"]}, "docs/, spec.yaml, tests/, pyproject.toml (test settings)"),
+        ({"protect": ["!pyproject.toml", "a.txt"]}, "a.txt, spec.yaml, tests/"),
+        ({"writable": ["done", "src/"], "protect": ["src/api"]}, "src/api, all but done, src/"),
+    ],
+)
+def test_what_is_protected_is_listed_at_the_start(project, settings, listed):
+    project.write(dict.fromkeys([*NAMES, "pyproject.toml"], ""))
+    project.spec(spec_with(**settings), maker=[FINISH, "Done."])
+
+    assert f"protected: {listed}\n" in project.cli("spec.yaml").stderr
 
 
 def test_the_maker_is_told_what_was_put_back(project):
@@ -55,7 +74,7 @@ def test_a_goal_that_needs_a_protected_test_shows_the_pattern_that_allows_it(pro
 
 def test_a_tamper_rule_comes_before_a_pass(project):
     project.write({"test_a.py": "old"})
-    spec = {**spec_with(), "handoffs": [{"when": "tamper", "then": "stop"}]}
+    spec = {**spec_with(), "handoff": [{"when": "tamper", "then": "stop"}]}
 
     outcome = project.run(spec, maker=[shell("rm test_a.py"), FINISH, "Done."])
 

@@ -19,11 +19,13 @@ class Alignment:
         self._tolerance, self._any_order = Decimal(str(tolerance)), any_order
 
     def of(self, want: Any, got: Any) -> tuple[Any, Any]:
-        """Both, with near numbers made equal, and lists as mappings in which partners share a key."""
+        """Both, with near numbers made equal, and lists as mappings where partners share a key."""
         if _is_number(want) and _is_number(got):
             return want, want if self._near(want, got) else got
         if isinstance(want, list) and isinstance(got, list):
-            places = self._partners(want, got) if self._any_order else {i: i for i in range(len(got))}
+            places = (
+                self._partners(want, got) if self._any_order else {i: i for i in range(len(got))}
+            )
             spare = iter(range(len(want), len(want) + len(got)))
             got = {places[i] if i in places else next(spare): item for i, item in enumerate(got)}
             want = dict(enumerate(want))
@@ -44,7 +46,7 @@ class Alignment:
             return frozenset((key, self._shape(value)) for key, value in data.items())
         if isinstance(data, list):
             return ("list", frozenset(Counter(map(self._shape, data)).items()))
-        return ("number",) if self._tolerance and _is_number(data) else (type(data), data)
+        return "number" if self._tolerance and _is_number(data) else (type(data).__name__, data)
 
     def _partners(self, want: list[Any], got: list[Any]) -> dict[int, int]:
         """For each place in `got`, its place in `want`."""
@@ -67,7 +69,9 @@ class Alignment:
         return partners
 
     def _parts(self, data: Any) -> set[Hashable]:
-        return {(key, str(value)) for key, value in data.items()} if isinstance(data, dict) else set()
+        return (
+            {(key, str(value)) for key, value in data.items()} if isinstance(data, dict) else set()
+        )
 
     def _match(self, want: dict[int, Any], got: dict[int, Any]) -> dict[int, int]:
         """As many near pairs as there can be: an item gives up its partner if it has another."""

@@ -9,8 +9,14 @@ _FAILURE = re.compile(
     r"\s*(?:FAIL|ERROR|SUBFAIL|E   |--- FAIL|Traceback|[●✕×] |not ok |_{3,} |---- .* ----|error\b)"  # noqa: RUF001
     r"|.{0,200}?(?:Error\b|panicked at|: error\b|\berror  |\.go:\d+: | FAILED\b)"
 )
+# Rust's test runner ends a colour by choosing the character set again.
+_COLOURS = re.compile(r"\x1b\[[0-9;]*m|\x1b\(B")
 _LINES_AFTER_A_FAILURE = 6
 _LONGEST_LINE = 400
+
+
+def uncoloured(text: str) -> str:
+    return _COLOURS.sub("", text)
 
 
 class Digest:

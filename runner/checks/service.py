@@ -1,8 +1,11 @@
 """`http`: a service that is sent the work and answers with a verdict."""
 
+import base64
 import hashlib
 import http.client
+import string
 import urllib.error
+import urllib.parse
 import urllib.request
 
 import msgspec
@@ -17,6 +20,13 @@ from runner.spec.model import HttpCheck
 
 _ATTEMPTS = 3
 _LONGEST_ANSWER = 1_000_000
+
+
+class _NoRedirects(urllib.request.HTTPRedirectHandler):
+    """urllib would follow one with no body, and the verdict would be on work that nobody saw."""
+
+    def redirect_request(self, *_: object, **__: object) -> None:
+        return None
 
 
 def run(check: HttpCheck, trial: Trial) -> Verdict:
@@ -49,10 +59,16 @@ def run(check: HttpCheck, trial: Trial) -> Verdict:
 
 
 def _post(check: HttpCheck, body: bytes) -> str:
-    request = urllib.request.Request(check.url, body, {"Content-Type": "application/json"})
-    for name, value in check.headers.items():
-        request.add_unredirected_header(name, value)
-    with urllib.request.urlopen(request, timeout=check.timeout) as response:
+    address = urllib.parse.urlsplit(check.url)
+    login, _, host = address.netloc.rpartition("@")
+    headers = {"Content-Type": "application/json", "User-Agent": "looprun"}
+    if login:
+        encoded = base64.b64encode(urllib.parse.unquote_to_bytes(login)).decode()
+        headers["Authorization"] = f"Basic {encoded}"
+    path, query = (urllib.parse.quote(part, safe=string.punctuation) for part in address[2:4])
+    url = address._replace(netloc=host, path=path, query=query).geturl()
+    request = urllib.request.Request(url, body, headers | dict(check.headers))
+    with urllib.request.build_opener(_NoRedirects).open(request, timeout=check.timeout) as response:
         return bytes(response.read(_LONGEST_ANSWER)).decode("utf-8-sig", errors="replace")
 
 

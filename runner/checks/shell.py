@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from runner.checks import counts, metric, programs, stated
 from runner.checks.base import LONGEST_REASON, Trial, could_not_run, failed
 from runner.checks.counts import Counts
-from runner.checks.logs import Digest
+from runner.checks.logs import Digest, uncoloured
 from runner.core.text import head_and_tail, plural
 from runner.core.verdict import Verdict
 from runner.spec.model import ShellCheck, show_command
@@ -22,8 +22,7 @@ _A_RUNNER = re.compile(
     r"|(run[_-]?)?tests?\.(sh|py)|test_\w+\.py)\b"
 )
 _OWN_EXIT_CODE = re.compile(r"!|\|\||;|\n.|\$\?|grep")
-_SAYS_NO = re.compile(r'\s*\{[^{]*"passed"\s*:\s*false')
-_VERDICT_LINE_BYTES = 200_000
+_VERDICT_BYTES = 200_000
 
 
 def run(check: ShellCheck, trial: Trial) -> Verdict:
@@ -35,7 +34,7 @@ def run(check: ShellCheck, trial: Trial) -> Verdict:
         if program := programs.not_found(check.command, finished):
             return could_not_run(check, programs.advice(program))
         tally, digest = counts.Tally(), Digest(LONGEST_REASON - 1_000)
-        for line in chain(finished.stdout.lines(), finished.stderr.lines()):
+        for line in map(uncoloured, chain(finished.stdout.lines(), finished.stderr.lines())):
             tally.feed(line)
             digest.feed(trial.runtime.recorder.redact(line))
         reports = [
@@ -89,7 +88,7 @@ def _grade(
         scores.append(said.score)
         objections += [] if said.passed else [said.reason or "It says that the work fails."]
     if check.metric:
-        score, measured = metric.measure(check.metric, finished.text())
+        score, measured = metric.measure(check.metric, uncoloured(finished.text()))
         scores.append(score)
         objections += [measured] if score < 1 else []
     if tests and tests.ran and objections:
@@ -107,11 +106,11 @@ def _grade(
 
 def _stated(check: ShellCheck, finished: Finished) -> Verdict | None:
     printed = finished.stdout if finished.stdout.size else finished.stderr
-    line = printed.text(_VERDICT_LINE_BYTES).rstrip().rpartition("\n")[2]
-    if said := stated.read(line):
+    ending = stated.ending(uncoloured(printed.text(_VERDICT_BYTES)))
+    if said := stated.read(ending):
         return said.verdict(check)
-    # A slip in the rest of the line must not turn a no into a pass.
-    if _SAYS_NO.match(line):
+    # A slip in the rest of it must not turn a no into a pass.
+    if stated.means_no(ending):
         return failed(check, "It says that the work fails, in a verdict that is not well formed.")
     return None
 

@@ -1,6 +1,7 @@
 """A verdict that something else states in JSON: a judge, a service or a command."""
 
 import json
+import re
 from typing import Annotated, Any
 
 import msgspec
@@ -11,6 +12,8 @@ from runner.core.verdict import Verdict
 from runner.spec.model import BaseCheck
 
 _MOST_MISSING = 20
+_CLOSING_FENCE = re.compile(r"\n(`{3,}|~{3,})\Z")
+_NO = re.compile(r"""\s*\{[^{]*["']passed["']\s*:\s*["']?false""", re.IGNORECASE)
 
 
 class Stated(msgspec.Struct, frozen=True):
@@ -35,6 +38,24 @@ def read(text: str) -> Stated | None:
         return msgspec.convert(json.loads(unfenced(text), object_pairs_hook=_unambiguous), Stated)
     except (ValueError, RecursionError, msgspec.ValidationError):
         return None
+
+
+def ending(output: str) -> str:
+    """Where a command's verdict would be: its last line, or an indented object that ends there."""
+    text = _CLOSING_FENCE.sub("", output.replace("\r\n", "\n").rstrip()).rstrip()
+    lines = text.split("\n")
+    if lines[-1] == "}" and "{" in lines:
+        return "\n".join(lines[-1 - lines[::-1].index("{") :])
+    return lines[-1]
+
+
+def means_no(text: str) -> bool:
+    """Whether `text`, which is no verdict, was plainly meant as a failing one."""
+    try:
+        data = json.loads(text, object_pairs_hook=_unambiguous)
+    except (ValueError, RecursionError):
+        return bool(_NO.match(text))
+    return isinstance(data, dict) and str(data.get("passed")).lower() == "false"
 
 
 def _unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import json
 import os
 import re
 from collections.abc import Callable
+from pathlib import PurePath
 from typing import Any
 
 from msgspec import Struct
@@ -13,15 +14,19 @@ from runner.checks.base import Trial
 from runner.checks.verify import run_check
 from runner.control.trial import scratch_run
 from runner.core.events import Verified
+from runner.core.ports import RunError
 from runner.loop import prepare
 from runner.runtime import Runtime
-from runner.spec import load
+from runner.spec import data_files, load
 from runner.spec.meaning import stays_inside
 from runner.spec.model import Check, Spec, SubGoal
+from runner.spec.problems import SpecError
 from runner.workspace import files, tree
 from runner.workspace.tree import Entry
 
 _LARGEST_SPOILED = 1_000_000
+
+Change = Callable[[str, bytes], bytes]  # From a path and its content to other content.
 
 
 class Finding(Struct, frozen=True):
@@ -44,6 +49,7 @@ def probe(spec: Spec, run: str) -> list[Finding]:
         prepare(runtime, to_deliver=False)
         if not spec.workspace.isolate:
             _lend_installed_packages(runtime)
+            _copy_ignored_subjects(runtime)
         return [
             finding for each in runtime.spec.subgoals.values() for finding in _probe(runtime, each)
         ]
@@ -57,9 +63,20 @@ def _lend_installed_packages(runtime: Runtime) -> None:
     runtime.guard.note("command")
 
 
+def _copy_ignored_subjects(runtime: Runtime) -> None:
+    """A check may read a file that git ignores, which the copy would lack."""
+    workspace, blobs = runtime.workspace, runtime.recorder.blobs
+    named = [name for check in runtime.spec.checks() for name in _subjects(check) if name]
+    found = map(os.path.normpath, files.expand(workspace.original, filter(stays_inside, named)))
+    lacking = [path for path in found if not os.path.lexists(workspace.root / path)]
+    with blobs.batch():
+        entries = {path: tree.read_within(workspace.original, path, blobs) for path in lacking}
+    tree.write_entries(workspace.root, entries, blobs)
+
+
 def _probe(runtime: Runtime, subgoal: SubGoal) -> list[Finding]:
     work = _work(runtime, subgoal)
-    columns = [_try(runtime, subgoal, work, change) for change in (None, lambda _: b"", _spoil)]
+    columns = [_try(runtime, subgoal, work, change) for change in (None, _empty, _spoil)]
     return [
         Finding(subgoal.name, check.name, *row)
         for check, *row in zip(subgoal.checks, *columns, strict=True)
@@ -70,21 +87,19 @@ def _work(runtime: Runtime, subgoal: SubGoal) -> dict[str, Entry | None]:
     """What the maker would write: the output, or else every file that it may change."""
     present = runtime.guard.snapshots[runtime.state.files.snapshot]
     named = [subgoal.output, *(name for check in subgoal.checks for name in _subjects(check))]
-    paths = {
-        os.path.normpath(name)
-        for name in named
-        if name and not files.is_glob(runtime.workspace.root, name)
-    }
+    root, blobs = runtime.workspace.root, runtime.recorder.blobs
+    inside = [name for name in named if name and stays_inside(name)]
+    found = files.expand(root, inside)
+    paths = {os.path.normpath(name) for name in found if not files.is_glob(root, name)}
     if subgoal.tools:
         paths.update(path for path, entry in present.entries().items() if entry.is_file)
     protection = runtime.workspace.protection
-    return {
-        path: present[path]
-        for path in paths
-        if stays_inside(path)
-        and not protection.covers(path, existed=True)
-        and not protection.is_configuration(path)
-    }
+    with blobs.batch():
+        return {
+            path: present[path] or tree.read_within(root, path, blobs)
+            for path in paths
+            if not protection.covers(path, existed=True) and not protection.is_configuration(path)
+        }
 
 
 def _subjects(check: Check) -> tuple[str, ...]:
@@ -95,41 +110,67 @@ def _try(
     runtime: Runtime,
     subgoal: SubGoal,
     work: dict[str, Entry | None],
-    change: Callable[[bytes], bytes] | None,
+    change: Change | None,
 ) -> list[bool]:
     root, blobs = runtime.workspace.root, runtime.recorder.blobs
     if change:
         with blobs.batch():
-            altered = {path: _altered(runtime, entry, change) for path, entry in work.items()}
+            altered = {path: _altered(runtime, path, entry, change) for path, entry in work.items()}
         tree.write_entries(root, altered, blobs)
         runtime.guard.note("maker")
     trial = Trial(runtime, subgoal, runtime.recorder.poll, earlier=None)
-    passed = [run_check(check, trial).passed for check in subgoal.checks]
+    verdicts = [run_check(check, trial) for check in subgoal.checks]
+    for verdict in verdicts:
+        # Shown as a fail, it would look like a check that notices bad work.
+        if verdict.status == "error" and not change:
+            raise RunError("check", f"`{verdict.check}` could not run. {verdict.reason}")
     # As in a run, the first round sets how many tests there are.
     runtime.recorder.record(
-        Verified(subgoal.name, "recheck" if change else "baseline", len(passed))
+        Verified(subgoal.name, "recheck" if change else "baseline", len(verdicts))
     )
     if change:
         tree.write_entries(root, work, blobs)
         runtime.guard.note("maker")
-    return passed
+    return [verdict.passed for verdict in verdicts]
 
 
-def _altered(runtime: Runtime, entry: Entry | None, change: Callable[[bytes], bytes]) -> Entry:
+def _altered(runtime: Runtime, path: str, entry: Entry | None, change: Change) -> Entry:
     blobs = runtime.recorder.blobs
     start = (
         next(blobs.read(entry.digest), b"")[:_LARGEST_SPOILED] if entry and entry.is_file else b""
     )
-    return Entry(entry.mode if entry and entry.is_file else 0o100644, blobs.put(change(start)))
+    return Entry(
+        entry.mode if entry and entry.is_file else 0o100644, blobs.put(change(path, start))
+    )
 
 
-def _spoil(content: bytes) -> bytes:
+def _empty(_path: str, _content: bytes) -> bytes:
+    return b""
+
+
+def _spoil(path: str, content: bytes) -> bytes:
     """The same shape with other values, which is what a plausible wrong answer looks like."""
-    text = content.decode(errors="replace")
+    text = content.decode("utf-8-sig", errors="replace")
+    if not text.strip():
+        return b"spoiled\n"
     try:
-        return json.dumps(_spoil_value(json.loads(text))).encode()
-    except (ValueError, RecursionError):
-        return (_spoil_text(text) if text.strip() else "spoiled\n").encode()
+        return _spoil_data(path, text).encode()
+    except (ValueError, RecursionError, SpecError):
+        return _spoil_text(text).encode()
+
+
+def _spoil_data(path: str, text: str) -> str:
+    match PurePath(path).suffix.lower():
+        case ".csv" | ".tsv":
+            heading, _, rows = text.partition("\n")
+            return f"{heading}\n{_spoil_text(rows)}"
+        case ".jsonl" | ".ndjson":
+            items = _spoil_value(data_files.parse(text, path))
+            return "".join(f"{json.dumps(item)}\n" for item in items)
+        case ".yaml" | ".yml":
+            return json.dumps(_spoil_value(data_files.parse(text, path)))  # JSON is YAML too.
+        case _:
+            return json.dumps(_spoil_value(json.loads(text)))
 
 
 def _spoil_value(value: Any) -> Any:

@@ -124,13 +124,13 @@ def shadows(command: Command, root: Path) -> Iterator[str]:
     """Files that Python would import in place of a module that the command means."""
     modules = []
     for folder, words in reached(command, root):
-        for module in (word for flag, word in pairwise(words) if flag == "-m"):
-            if (top := module.partition(".")[0]) in _TOOLS | sys.stdlib_module_names:
+        for dotted in (word for flag, word in pairwise(words) if flag == "-m"):
+            if (top := dotted.partition(".")[0]) in _TOOLS | sys.stdlib_module_names:
                 modules.append(folder / top)
     for script in (root / name for name in scripts(command, root) if name.endswith(".py")):
         imports = " ".join(chain.from_iterable(_IMPORT.findall(_text(script))))
         named = set(re.split(r"[, ]+", imports)) & sys.stdlib_module_names
-        modules += [script.parent / module for module in sorted(named)]
+        modules += [script.parent / name for name in sorted(named)]
     for module in modules:
         for end in (".py", ".pyc", "/__init__.py", "/__init__.pyc"):
             yield module.relative_to(root).as_posix() + end

@@ -49,6 +49,11 @@ def exactly(path: str) -> str:
     return "/" + GitIgnoreSpecPattern.escape(os.path.normpath(path))
 
 
+def _rooted(lines: Iterable[str]) -> list[str]:
+    """People write `./name`, which as a gitignore pattern matches nothing."""
+    return [re.sub(r"^(!?)(\./+)+", r"\1/", line) for line in lines]
+
+
 class Protection:
     def __init__(self, spec: Spec) -> None:
         self._spec, self._root = spec, spec.workspace.path
@@ -69,20 +74,21 @@ class Protection:
 
         hidden = [check for check in checks if check.hidden]
         secrets = [path for check in hidden for path in self._files_of(check)]
-        hide = [*settings.hide, *map(exactly, secrets + (self._spec_files if hidden else []))]
+        hide = _rooted(settings.hide)
+        hide += map(exactly, secrets + (self._spec_files if hidden else []))
         outside = [Path(spec.source.path), *filter(None, (check.loaded_from for check in hidden))]
 
         self._existing = patterns([*TESTS, *existing])
         self._configuration = patterns(configuration)
         self._shared = patterns(list(shared_files.NAMES))
-        self._own_rules = patterns(list(settings.protect))
-        self._writable = None if settings.writable is None else patterns(list(settings.writable))
+        self._own_rules = patterns(protect := _rooted(settings.protect))
+        self._writable = None if settings.writable is None else patterns(_rooted(settings.writable))
         self._hidden = patterns(hide)
         self.hides_anything = bool(hide)
         self.hidden_on_disk = [path.resolve() for path in outside] if hidden else []
         # Tracked even where they are ignored.
         self.named = [
-            *(line for line in settings.protect if not line.startswith("!")),
+            *(line for line in protect if not line.startswith("!")),
             *(*configuration, *existing, *hide, *(settings.include or ())),
             *map(exactly, [*self._outputs, *self._spec_files]),
         ]
@@ -107,7 +113,7 @@ class Protection:
         """What may stand at `path`: `now`, `base`, or a shared file with its section put back."""
         if self.covers(path, existed=has_content(base)):
             return base
-        if self._ruling(path) is not None or not self._shared.match_file(path):
+        if not self._guards_a_section(path):
             return now
         if now and not now.is_file:
             return base  # A link could lead to any configuration.
@@ -122,15 +128,24 @@ class Protection:
     def describe(self, paths: Iterable[str]) -> list[str]:
         """What is protected among `paths`, with a wholly protected folder as one entry."""
         if (writable := self._spec.workspace.writable) is not None:
-            return [f"all but {', '.join(writable)}" if writable else "every file"]
-        covered = {path: self.covers(path, existed=True) for path in paths if not self.hides(path)}
+            rest = f"all but {', '.join(writable)}" if writable else "every file"
+            return [*(line for line in self._spec.workspace.protect if line[:1] != "!"), rest]
+        covered = {path: self.covers(path, existed=True) for path in paths}
         mixed = {path.partition("/")[0] for path, is_covered in covered.items() if not is_covered}
         shown = (
             path if (top := path.partition("/")[0]) in mixed or top == path else f"{top}/"
             for path, is_covered in covered.items()
             if is_covered
         )
-        return sorted(set(shown))
+        sections = (
+            f"{path} (test settings)"
+            for path, is_covered in covered.items()
+            if not is_covered and self._guards_a_section(path)
+        )
+        return [*sorted(set(shown)), *sorted(sections)]
+
+    def _guards_a_section(self, path: str) -> bool:
+        return self._shared.match_file(path) and self._ruling(path) is None
 
     def _ruling(self, path: str) -> bool | None:
         """What the spec says of `path` in so many words, which outranks the defaults."""
