@@ -58,6 +58,17 @@ def test_copy_delivers_nothing_if_a_named_file_is_missing(project, name):
     assert not project.exists("../out")
 
 
+@pytest.mark.parametrize(
+    ("mistake", "named"),
+    [({"copy": ["../a.txt"]}, "../a.txt"), ({"to": "spec.yaml/out"}, "spec.yaml is not a folder")],
+)
+def test_a_copy_that_cannot_be_made_is_found_before_any_model_call(project, mistake, named):
+    outcome = project.run(spec(COPY | mistake), maker=WORK)
+
+    assert (outcome.ending, outcome["usage"]["calls"]) == (REFUSED, 0)
+    assert named in outcome["message"]
+
+
 def test_copy_replaces_an_older_file_but_not_one_that_changed_during_the_run(project):
     project.write({"../out/a.txt": "older"})
     assert project.run(spec(COPY), maker=WORK).ending == PASSED
@@ -101,10 +112,13 @@ def test_after_a_command_fails_resume_repeats_only_that_one(project):
     assert project.read("../log") == "once\n"
 
 
-def test_an_argument_that_no_program_can_take_is_an_error(project):
+def test_an_argument_that_no_program_can_take_is_refused_at_the_start(project):
     whole = spec({"shell": ["echo", "{{ inputs.text }}"]}, inputs={"text": {"default": "a\0b"}})
 
-    assert "NUL" in project.run(whole, maker=WORK)["message"]
+    outcome = project.run(whole, maker=WORK)
+
+    assert outcome.code == 2
+    assert "NUL" in outcome.stdout
 
 
 def test_nothing_is_delivered_when_the_checks_fail(project):
@@ -184,13 +198,20 @@ def test_a_pull_request_uses_the_branch_and_remote_of_the_commit_before_it(proje
 
 
 def test_a_hostile_title_and_a_huge_body_are_only_text(project, origin):
-    gh, title, body = StandIn(project, "gh", GH), "--web $(touch made)", "語" * 50_000
+    gh, title, body = (
+        StandIn(project, "gh", GH),
+        "--web $(touch made)",
+        f"Start {'語' * 70_000} end",
+    )
     request = {"title": "{{ inputs.title }}", "body": body}
-    whole = spec({"pull_request": request}, inputs={"title": {"default": f"{title}\0\nmore"}})
+    whole = spec({"pull_request": request}, inputs={"title": {"default": f"{title}\nmore"}})
 
     assert project.run(whole, maker=WORK).ending == PASSED
     [call] = gh.calls()
-    assert (values(call, "--title"), call["stdin"]) == ([f"{title} more"], body)
+    assert values(call, "--title") == [f"{title} more"]
+    head, gap, tail = call["stdin"].splitlines()
+    assert body.startswith(head) and "characters left out" in gap and body.endswith(tail)
+    assert 10_000 < len(call["stdin"]) < 65_536  # GitHub refuses a longer one.
     assert not list(project.base.rglob("made"))
 
 

@@ -212,7 +212,7 @@ def test_a_hook_cannot_swap_what_was_verified(project):
 
 def test_a_hostile_message_is_only_text(project):
     text = "--amend $(touch made) `touch made` '\" {{ 1 + 1 }}\n\n# Not a comment"
-    whole = {**spec(message="{{ inputs.text }}"), "inputs": {"text": {"default": f"{text}\0"}}}
+    whole = {**spec(message="{{ inputs.text }}"), "inputs": {"text": {"default": text}}}
 
     assert project.run(whole, maker=FIX).ending == PASSED
     assert git("log", "-1", "--format=%B", "fix") == text

@@ -48,6 +48,15 @@ def test_include_copies_only_what_it_names_even_if_that_is_ignored(project):
     assert all(map(project.exists, (*names, "done")))
 
 
+def test_a_misspelt_include_is_pointed_out(project):
+    project.write({"src/a": "", "data/b": ""})
+
+    outcome = project.run(with_workspace(SPEC, include=["src", "dtaa/"]), maker=FINISH)
+
+    assert "`dtaa/`, which names no file" in outcome.stderr
+    assert "`src`" not in outcome.stderr
+
+
 def test_a_conflict_writes_nothing_until_the_user_clears_it(project):
     project.write({"a": "old"})
     project.run(GATED, maker=[write("a", "new"), *FINISH])

@@ -51,8 +51,6 @@ class Job:
     ) -> str:
         """The command's standard output. It runs in the original workspace, unless told."""
         runtime = self.runtime
-        if any("\0" in word for word in command):
-            raise refusal(f"{what} cannot be given a NUL character: take it out of the input.")
         with runtime.workspace.processes.run(
             command,
             timeout=_COMMAND_SECONDS,

@@ -13,9 +13,20 @@ from runner.workspace.guard import overwrite
 from runner.workspace.tree import Entry
 
 
+def destination_of(commit: CopyCommit, original: Path) -> Path:
+    """Refuses a commit that no work could make deliverable."""
+    if outside := [name for name in commit.paths if not stays_inside(name)]:
+        raise refusal(f"`copy` names {listing(outside)}: give paths within the workspace.")
+    folder = Path(os.path.realpath(original / os.path.expanduser(commit.to)))
+    nearest = next(place for place in (folder, *folder.parents) if os.path.lexists(place))
+    if not os.path.isdir(nearest):
+        raise refusal(f"`copy` goes to {folder}, and {nearest} is not a folder: change `to`.")
+    return folder
+
+
 def deliver(commit: CopyCommit, job: Job) -> Outcome:
     recorder = job.runtime.recorder
-    folder = (job.runtime.workspace.original / os.path.expanduser(commit.to)).resolve()
+    folder = destination_of(commit, job.runtime.workspace.original)
     entries = dict(_sources(commit, job, folder))
     folder.mkdir(parents=True, exist_ok=True)
     if moved := [
@@ -43,7 +54,7 @@ def _sources(commit: CopyCommit, job: Job, destination: Path) -> Iterator[tuple[
     runtime = job.runtime
     root, verified = runtime.workspace.root, runtime.guard.snapshots[runtime.state.files.snapshot]
     for name in files.expand(root, commit.paths):
-        if not stays_inside(name) or not os.path.lexists(root / name):
+        if not os.path.lexists(root / name):
             raise refusal(f"`copy` names {name}, which is not in the workspace.")
         top = root / os.path.normpath(name)
         for place in sorted(top.rglob("*")) if top.is_dir() and not top.is_symlink() else [top]:

@@ -42,6 +42,9 @@ def deliver(runtime: Runtime, key: str, commit: Commit) -> None:
 
 def survey(runtime: Runtime) -> dict[str, str]:
     """Where git's branches stand. Finds out before any work if a commit could not be made."""
+    for commit in runtime.spec.commits():
+        if isinstance(commit, CopyCommit):
+            copy.destination_of(commit, runtime.workspace.original)
     commits = [c for c in runtime.spec.commits() if isinstance(c, GitCommit | PullRequest)]
     if not commits:
         return {}

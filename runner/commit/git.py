@@ -123,7 +123,7 @@ def _make(job: Job, repository: Repository, parent: str, changes: Changes, messa
         if verified == repository.tip(f"{parent}^{{tree}}"):
             return ""
         words = ("-c", f"core.hooksPath={hooks}", "commit", "--cleanup=whitespace", "--file=-")
-        repository.git(*words, cwd=top, stdin=message.replace("\0", ""))
+        repository.git(*words, cwd=top, stdin=message)
         if repository.tip("HEAD^{tree}", cwd=top) != verified:
             raise refusal("A git hook changed the verified files: run what it runs as a check too.")
         return repository.tip("HEAD", cwd=top)

@@ -57,12 +57,12 @@ def _find(job: Job, branch: str) -> str:
 
 def _open(request: PullRequest, job: Job, branch: str) -> str:
     body = _report(job.runtime) if request.body is None else request.body
-    title = one_line(request.title.replace("\0", ""), _LONGEST_TITLE)
+    title = one_line(request.title, _LONGEST_TITLE)
     # The body can be longer than the system lets one argument be.
     words = ["--head", branch, "--title", title, "--body-file", "-"]
     words += ["--base", request.base] if request.base else []
     words += ["--draft"] if request.draft else []
-    text = head_and_tail(body.replace("\0", ""), _LONGEST_BODY)
+    text = head_and_tail(body, _LONGEST_BODY)
     return job.run(("gh", "pr", "create", *words), "`gh pr create`", stdin=text).rpartition("\n")[2]
 
 

@@ -3,11 +3,12 @@
 from pathlib import Path
 
 from runner.core.deadline import Deadline
-from runner.core.events import WorkspaceOpened
+from runner.core.events import Noticed, WorkspaceOpened
 from runner.core.ports import RunError
 from runner.core.text import head_and_tail
 from runner.workspace import editable, snapshots, tree
 from runner.workspace.guard import Guard
+from runner.workspace.ignore import patterns
 from runner.workspace.scanner import Scanner
 from runner.workspace.scope import Scope
 from runner.workspace.workspace import Workspace
@@ -68,6 +69,9 @@ def _take_first_snapshot(guard: Guard, include: tuple[str, ...] | None) -> None:
     if include:
         needed = {*paths, *(parent for path in paths for parent in tree.parents(path))}
         entries = {path: entry for path, entry in entries.items() if path in needed}
+        for line in include:
+            if not line.startswith("!") and not any(patterns([line]).match_files(paths)):
+                recorder.record(Noticed(f"`workspace.include` has `{line}`, which names no file."))
     opened = WorkspaceOpened(
         root=str(workspace.root),
         ignore=recorder.blobs.put(workspace.ignore.frozen()),

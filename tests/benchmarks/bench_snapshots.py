@@ -10,6 +10,7 @@ the one after a shell check, with their journal writes. It alternates with `git 
 import json
 import os
 import random
+import resource
 import statistics
 import subprocess
 import sys
@@ -39,10 +40,16 @@ def git(*args: str) -> None:
     subprocess.run(["git", *settings, *args], check=True, capture_output=True)
 
 
-def timed(work, *args) -> float:
-    began = time.perf_counter()
+def clocks() -> tuple[float, float]:
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.perf_counter(), time.process_time() + children.ru_utime + children.ru_stime
+
+
+def timed(work, *args) -> list[float]:
+    """Elapsed and processor seconds. The second depends less on what else the machine does."""
+    began = clocks()
     work(*args)
-    return time.perf_counter() - began
+    return [end - start for start, end in zip(began, clocks(), strict=True)]
 
 
 def plant() -> list[Path]:
@@ -74,18 +81,22 @@ def steps() -> None:
     with Journal() as journal, journal.own("bench"):
         launcher = Launcher(journal)
         spec, recorder = launcher.create(load.load(Path("spec.yaml"), "bench"), "bench")
-        began = time.perf_counter()
-        ignore = survey_workspace(spec, journal.home)
-        print(f"{len(paths):,} files of 2 kB; start-up walks: {time.perf_counter() - began:.2f} s")
-        with launcher.runtime(spec, recorder, ignore) as runtime:
-            print(f"first snapshot: {timed(prepare, runtime):.2f} s")
+        walks = timed(survey_workspace, spec, journal.home)
+        with launcher.runtime(spec, recorder) as runtime:
+            first = timed(prepare, runtime)
             for path in random.Random(2).sample(paths, REPEATS):
                 path.write_text("changed\n")
                 pairs.append((timed(git, "status"), timed(snapshots_of_a_step, runtime.guard)))
             assert len(recorder.state.files.changed) == REPEATS
-    theirs, ours = (statistics.median(times) * 1_000 for times in zip(*pairs, strict=True))
-    print(f"git status: {theirs:.0f} ms; a step: {ours:.0f} ms (medians of {REPEATS})")
-    print(f"ratio: {ours / theirs:.1f}")
+    for clock, name in enumerate(("elapsed", "processor")):
+        theirs, ours = (
+            statistics.median(times[clock] for times in side) * 1_000
+            for side in zip(*pairs, strict=True)
+        )
+        print(f"{len(paths):,} files of 2 kB, {name} time")
+        print(f"  start-up walks: {walks[clock]:.2f} s; first snapshot: {first[clock]:.2f} s")
+        print(f"  git status: {theirs:.0f} ms; a step: {ours:.0f} ms (medians of {REPEATS})")
+        print(f"  ratio: {ours / theirs:.1f}")
 
 
 def peak_memory(megabytes: int) -> None:

@@ -1,4 +1,4 @@
-"""Programs that tests need: real ones that may be missing, and stand-ins that record their calls."""
+"""Programs that tests need: real ones that may be missing, and stand-ins that record calls."""
 
 import json
 import os
