@@ -130,7 +130,9 @@ def test_a_file_of_many_chunks_is_stored_and_written_without_being_held_whole(pr
 def test_what_is_tracked_is_what_git_would_add(project, blobs):
     project.write(
         {
-            ".gitignore": "*.log\r\n!keep.log\n/top\nbuild/\ndata/*\n!data/in/\n\\#odd\ndocs/**/x\n",
+            ".gitignore": (
+                "*.log\r\n!keep.log\n/top\nbuild/\ndata/*\n!data/in/\n\\#odd\ndocs/**/x\n"
+            ),
             "sub/.gitignore": "!*.log\n/only\n",
             "data/in/.gitignore": "*.tmp\n",
             "only-x/.gitignore": "*\n!*/\n!x\n",
