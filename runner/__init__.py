@@ -19,6 +19,7 @@ def run(
     *,
     settings: Mapping[str, Any] | None = None,
     model: str | None = None,
+    agent: str | None = None,
     workspace: str | PathLike[str] | None = None,
     run_id: str | None = None,
 ) -> "Result":
@@ -35,7 +36,13 @@ def run(
     run_id = new_id(run_id)
     folder = Path(workspace) if workspace else None
     loaded = load(
-        Path(spec), run_id, inputs=inputs, settings=settings, model=model, workspace=folder
+        Path(spec),
+        run_id,
+        inputs=inputs,
+        settings=settings,
+        model=model,
+        agent=agent,
+        workspace=folder,
     )
     with Journal() as journal:
         return Launcher(journal).start(loaded, run_id)

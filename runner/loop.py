@@ -21,14 +21,17 @@ from runner.core.actions import (
     Notify,
     Observe,
     PutBack,
+    Report,
+    RunAgent,
     Task,
-    UseTool,
+    UseTools,
     Verify,
 )
 from runner.core.decide import decide
 from runner.core.events import CapReached, Undone, WorkspaceReady
 from runner.core.ports import OverBudget, Recorder, RunError, Stopped
-from runner.makers import output, turns
+from runner.makers import agents, output, tool_calls, turns
+from runner.memory import notes
 from runner.notify import notify
 from runner.runtime import Runtime
 from runner.spec.model import SubGoal
@@ -68,8 +71,12 @@ def perform(runtime: Runtime, action: Action) -> None:
         # Act: the maker takes turns until it replies without a tool call.
         case AskMaker(subgoal):
             turns.ask(runtime, subgoal)
-        case UseTool(subgoal, call):
-            turns.use_tool(runtime, subgoal, call)
+        case UseTools(subgoal, calls):
+            tool_calls.carry_out(runtime, subgoal, calls)
+        case Report(subgoal):
+            tool_calls.report(runtime, subgoal)
+        case RunAgent(subgoal, agent):
+            agents.run(runtime, subgoal, agent)
         # Observe: settle what the step left behind.
         case Observe(subgoal):
             observe(runtime, subgoal)
@@ -104,6 +111,7 @@ def settle(runtime: Runtime) -> None:
     runtime.workspace.processes.end_all()
     runtime.guard.note("maker")
     runtime.guard.put_back_protected("tamper")
+    notes.save(runtime)
 
 
 @contextmanager

@@ -1,6 +1,9 @@
 """What checks, tools and makers are handed while a run executes."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, cast
 
 from runner.core.deadline import Deadline
 from runner.core.ports import Recorder
@@ -10,6 +13,21 @@ from runner.spec.model import Spec
 from runner.workspace.guard import Guard
 from runner.workspace.workspace import Workspace
 
+_T = TypeVar("_T")
+
+
+class Resources(ExitStack):
+    """What is opened when it is first needed and closed when the run halts, such as a server."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._open: dict[Hashable, Any] = {}
+
+    def get(self, key: Hashable, opener: Callable[[], AbstractContextManager[_T]]) -> _T:
+        if key not in self._open:
+            self._open[key] = self.enter_context(opener())
+        return cast(_T, self._open[key])
+
 
 @dataclass(frozen=True)
 class Runtime:
@@ -18,6 +36,7 @@ class Runtime:
     workspace: Workspace
     guard: Guard
     meter: Meter
+    resources: Resources = field(default_factory=Resources)
 
     @property
     def state(self) -> State:

@@ -53,8 +53,9 @@ def run(check: JudgeCheck, trial: Trial) -> Verdict:
         raise Lacking("There is nothing to judge: no file has changed, and there is no reply.")
     request = _request(check, runtime, subgoal, work)
     subject = _subject(check, request)
-    if trial.earlier and trial.earlier.subject == subject:
-        return trial.earlier
+    # Asked often enough about the same work, any judge says yes.
+    if known := runtime.state.goals[subgoal.name].judged.get((check.name, subject)):
+        return known
     try:
         questions = (f"{check.name}:{subject}:{vote}" for vote in range(check.votes))
         votes = [_vote(check, trial, request, question) for question in questions]
@@ -114,7 +115,8 @@ def _reference(check: JudgeCheck, runtime: Runtime) -> str:
 def _vote(check: JudgeCheck, trial: Trial, request: Request, question: str) -> Verdict:
     model = replace(check.model, timeout=min(check.model.timeout, check.timeout))
     for asking in range(ASKINGS):
-        reply = trial.runtime.meter.ask(Call(model, "judge", request, f"{question}:{asking}"))
+        call = Call(model, "judge", request, f"{question}:{asking}", subgoal=trial.subgoal.name)
+        reply = trial.runtime.meter.ask(call)
         if not reply.cut_off and (verdict := stated.read(reply.message.text)):
             return verdict.verdict(check)
         if not asking:

@@ -63,6 +63,9 @@ def spec_options(command: _Command) -> _Command:
             "-C", "workspace", type=click.Path(path_type=Path), metavar="DIR", help="The workspace."
         ),
         click.option("--model", metavar="NAME", help="The maker's model."),
+        click.option(
+            "--agent", metavar="NAME", help="A program as the maker: a preset, or a command."
+        ),
         set_option,
         click.option(
             "-i",

@@ -47,7 +47,7 @@ def _show_plan(spec: Spec, system: str, user: str, *, as_json: bool) -> None:
         name: {
             "goal": subgoal.goal,
             "needs": subgoal.needs,
-            "model": subgoal.model.name,
+            "model": subgoal.maker.name,
             "tools": subgoal.tools,
             "output": subgoal.output,
             "checks": [check.name for check in subgoal.checks],

@@ -19,6 +19,8 @@ from runner.journal.recorder import JournalRecorder, create_run
 from runner.journal.redaction import Redactor
 from runner.journal.store import Journal
 from runner.loop import loop
+from runner.makers import agents
+from runner.memory.limits import require_goals_to_fit
 from runner.models.admission import admit
 from runner.models.meter import Meter
 from runner.models.registry import Models
@@ -65,7 +67,7 @@ class Launcher:
     def create(
         self, spec: Spec, run: str, *, with_makers: bool = True
     ) -> tuple[Spec, JournalRecorder]:
-        spec, notices = admit(spec, run, self.models, with_makers=with_makers)
+        spec, notices = self._admit(spec, run, with_makers=with_makers)
         started = RunStarted(spec.name, spec.source, tuple(spec.subgoals))
         state = create_run(self.journal, run, _redactor(spec).event(started))
         return spec, self._attach(spec, state, notices)
@@ -125,7 +127,9 @@ class Launcher:
         meter = Meter(spec, recorder, self.models)
         workspace.processes.end_all()  # What a process that was killed left running.
         try:
-            yield Runtime(spec, recorder, workspace, Guard(workspace, recorder), meter)
+            runtime = Runtime(spec, recorder, workspace, Guard(workspace, recorder), meter)
+            with runtime.resources:
+                yield runtime
         finally:
             meter.background.close()
             workspace.processes.end_all()
@@ -136,7 +140,7 @@ class Launcher:
         spec = _amended(state, settings)
         self.watcher.on_spec(spec, state.run)
         with _claiming(spec):
-            spec, notices = admit(spec, state.run, self.models)
+            spec, notices = self._admit(spec, state.run)
             recorder = self._attach(spec, state, notices)
             with self.runtime(spec, recorder) as runtime:
                 _account_for_the_gap(runtime)
@@ -146,6 +150,13 @@ class Launcher:
                     recorder.record(first)
                 loop(runtime)
         return result_of(state)
+
+    def _admit(self, spec: Spec, run: str, *, with_makers: bool = True) -> tuple[Spec, list[str]]:
+        spec, notices = admit(spec, run, self.models, with_makers=with_makers)
+        if with_makers:
+            notices += agents.admit(spec)
+            require_goals_to_fit(spec, self.models)
+        return spec, notices
 
     def _attach(self, spec: Spec, state: State, notices: list[str]) -> JournalRecorder:
         recorder = self.recorder(state, spec)

@@ -16,7 +16,7 @@ from runner.core.ports import OverBudget, RunError
 from runner.core.verdict import Round
 from runner.journal.store import Journal
 from runner.loop import prepare
-from runner.memory import opening
+from runner.memory import briefing, header
 from runner.runtime import Runtime
 from runner.spec.model import Context, Spec, show_command
 from runner.spec.problems import Failure
@@ -44,7 +44,7 @@ def first_prompt(spec: Spec, run: str) -> tuple[Spec, str, str]:
         runtime.recorder.record(first)
         subgoal = runtime.spec.subgoals[first.subgoal]
         subgoal = replace(subgoal, context=tuple(map(_not_run, subgoal.context)))
-        return runtime.spec, opening.header(runtime, subgoal), opening.briefing(runtime, subgoal)
+        return runtime.spec, header.render(runtime, subgoal), briefing.render(runtime, subgoal)
 
 
 def _not_run(entry: Context) -> Context:

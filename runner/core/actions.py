@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from runner.core.events import Event, HandedOff, Purpose, Undo
 from runner.core.messages import ToolCall
 from runner.core.state import Mark
-from runner.spec.model import Commit, SubGoal
+from runner.spec.model import AgentSpec, Commit, SubGoal
 
 
 @dataclass(frozen=True)
@@ -21,9 +21,24 @@ class AskMaker:
 
 
 @dataclass(frozen=True)
-class UseTool:
+class UseTools:
+    """The first of `calls` is due. The others may run with it, where all of them only read."""
+
     subgoal: SubGoal
-    call: ToolCall
+    calls: tuple[ToolCall, ...]
+
+
+@dataclass(frozen=True)
+class Report:
+    """Hand a sub-agent's last word to the maker that delegated to it."""
+
+    subgoal: SubGoal
+
+
+@dataclass(frozen=True)
+class RunAgent:
+    subgoal: SubGoal
+    agent: AgentSpec
 
 
 @dataclass(frozen=True)
@@ -60,4 +75,16 @@ class Halt:
 
 
 # A decision that needs no effect on the world is simply the event to record.
-Action = Task | AskMaker | UseTool | Observe | Verify | PutBack | Deliver | Notify | Event
+Action = (
+    Task
+    | AskMaker
+    | UseTools
+    | Report
+    | RunAgent
+    | Observe
+    | Verify
+    | PutBack
+    | Deliver
+    | Notify
+    | Event
+)

@@ -55,7 +55,7 @@ def stuck(spec: Spec, state: State, goal: Goal, brake: Brake) -> str:
 def out_of_budget(spec: Spec, state: State, cap: Cap) -> str:
     limit = getattr(spec.subgoals[cap.subgoal].budget if cap.subgoal else spec.budget, cap.name)
     shown = {"usd": units.show_usd, "time": units.show_seconds}.get(cap.name, units.show_count)
-    cause = f"`{cap.key}` is {shown(limit)}, and "
+    cause = f"`{cap.key(state.source)}` is {shown(limit)}, and "
     if cap.name in ("tokens", "usd"):
         cause += "the worst case of the next call does not fit in what is left."
     else:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from runner.core.messages import Request, Usage, Value
-from runner.spec.model import Budget, Price
+from runner.spec.model import Budget, Price, Source
 
 # A reply with less room than this would only be cut off.
 SHORTEST_REPLY = 32
@@ -19,9 +19,10 @@ class Cap(Value, frozen=True):
     name: Literal["steps", "tokens", "usd", "time"]
     subgoal: str | None = None  # None for a cap of the whole run.
 
-    @property
-    def key(self) -> str:
-        return f"{f'subgoals.{self.subgoal}.' if self.subgoal else ''}budget.{self.name}"
+    def key(self, source: Source) -> str:
+        """What to raise. A `main` that the spec does not declare has no budget of its own."""
+        own = self.subgoal in source.document.get("subgoals", {})
+        return f"{f'subgoals.{self.subgoal}.' if own else ''}budget.{self.name}"
 
 
 class Charge(Value, frozen=True):
@@ -47,10 +48,16 @@ class Ledger:
     seconds: float = 0.0
     settled: Charge = field(default_factory=Charge)
     reserved: dict[int, Charge] = field(default_factory=dict)
+    _priced: float = 0.0
 
     @property
     def total(self) -> Charge:
         return sum(self.reserved.values(), self.settled)
+
+    @property
+    def known_usd(self) -> float:
+        """One call of unknown cost makes the total unknown. The rest still count towards a cap."""
+        return self._priced + sum(charge.usd or 0 for charge in self.reserved.values())
 
     def reserve(self, call: int, charge: Charge) -> None:
         self.calls += 1
@@ -59,6 +66,7 @@ class Ledger:
     def settle(self, call: int, charge: Charge) -> None:
         del self.reserved[call]
         self.settled += charge
+        self._priced += charge.usd or 0
 
 
 @dataclass(frozen=True)
@@ -133,10 +141,11 @@ def longest_reply(
     """How many tokens a reply may have, or the cap that leaves no room for a useful one."""
     longest = wanted
     for account in accounts:
-        used = account.ledger.total + demand.fixed
+        tokens = account.ledger.total.tokens + demand.fixed.tokens
+        usd = account.ledger.known_usd + (demand.fixed.usd or 0)
         for cap, left, rate in (
-            (Cap("tokens"), account.budget.tokens - used.tokens, demand.per_token.tokens),
-            (Cap("usd"), account.budget.usd - (used.usd or 0), demand.per_token.usd),
+            (Cap("tokens"), account.budget.tokens - tokens, demand.per_token.tokens),
+            (Cap("usd"), account.budget.usd - usd, demand.per_token.usd),
         ):
             if rate and left != math.inf:
                 # The margin keeps rounding in sums of floats from carrying a total past its cap.

@@ -1,5 +1,7 @@
 """The next action of a run, as a pure function of its spec and its state."""
 
+from itertools import takewhile
+
 from runner.core import brakes, handoffs
 from runner.core import events as ev
 from runner.core.actions import (
@@ -10,13 +12,15 @@ from runner.core.actions import (
     Notify,
     Observe,
     PutBack,
+    Report,
+    RunAgent,
     Task,
-    UseTool,
+    UseTools,
     Verify,
 )
-from runner.core.budget import no_room_for_step
+from runner.core.budget import no_room_for_step, time_left
 from runner.core.state import Goal, State, Step, Stint
-from runner.spec.model import Commit, ShellCommit, Spec, SubGoal
+from runner.spec.model import AgentSpec, Commit, ShellCommit, Spec, SubGoal
 
 UNKNOWN_OUTCOME = (
     "The run was interrupted during this call, so its outcome is unknown: it may have done all, "
@@ -64,7 +68,11 @@ def _between_subgoals(spec: Spec, state: State) -> Action:
         if not goal.closed:
             return _close(spec, state, goal)
     if ready:
-        return ev.SubgoalStarted(ready[0].name)
+        seconds, cap = time_left(state.accounts(spec))
+        # One last round of checks may run past the cap, and no more.
+        return (
+            ev.CapReached(cap) if seconds <= 0 and pending[1:] else ev.SubgoalStarted(ready[0].name)
+        )
     if state.with_status("skipped"):
         return ev.RunEnded("stopped", "skipped", "A run cannot pass with a sub-goal skipped.")
     last = max(
@@ -131,22 +139,33 @@ def owes_a_step(subgoal: SubGoal, goal: Goal) -> bool:
         return True
     if subgoal.output:
         return not goal.wrote
-    nothing_kept = all(episode.undone for episode in goal.episodes)
-    return subgoal.if_passing == "work" and nothing_kept
+    kept = [episode for episode in goal.episodes if not episode.undone]
+    if _passed_before_work(goal):
+        # Half a refactoring passes such checks too.
+        kept = [episode for episode in kept if episode.ending not in ev.CUT_SHORT]
+    return subgoal.if_passing == "work" and not kept
 
 
 def _shows_nothing(subgoal: SubGoal, goal: Goal) -> bool:
-    """Whether the checks passed before any work, and no file has changed since."""
-    passed_before = bool(goal.start and goal.start.round and goal.start.round.passed)
-    return passed_before and subgoal.if_passing == "work" and not (subgoal.output or goal.worked)
+    did_nothing = not (subgoal.output or goal.worked)
+    return _passed_before_work(goal) and subgoal.if_passing == "work" and did_nothing
+
+
+def _passed_before_work(goal: Goal) -> bool:
+    return bool(goal.start and goal.start.round and goal.start.round.passed)
 
 
 def _next_turn(spec: Spec, state: State, subgoal: SubGoal, step: Step, stint: Stint) -> Action:
+    if step.agent_call:
+        # Nobody saw how the program ended. What it left is checked, and its reservation stands.
+        charge = state.ledger.reserved[step.agent_call]
+        return ev.AgentFinished(step.agent_call, "", charge, "interrupted")
+    if isinstance(maker := state.maker(spec, subgoal.name), AgentSpec):
+        return RunAgent(subgoal, maker)
+    if step.window.report is not None:
+        return Report(subgoal)
     if step.window.pending:
-        call = step.window.pending[0]
-        if call.id in step.window.in_flight:
-            return ev.ToolFinished(call.id, UNKNOWN_OUTCOME, "unknown")
-        return handoffs.before_tool(spec, state, step, call) or UseTool(subgoal, call)
+        return _next_calls(spec, state, subgoal, step)
     if step.turns and stint.trail.ignored_warning(spec.brakes.repeats):
         return ev.StepCut("repeats")
     if step.turns >= subgoal.budget.turns_per_step:
@@ -154,3 +173,11 @@ def _next_turn(spec: Spec, state: State, subgoal: SubGoal, step: Step, stint: St
     if stint.trail.needs_warning(spec.brakes.repeats):
         return ev.RepeatsWarned(REPEATS_WARNING)
     return AskMaker(subgoal)
+
+
+def _next_calls(spec: Spec, state: State, subgoal: SubGoal, step: Step) -> Action:
+    first, *others = step.window.pending
+    if first.id in step.window.in_flight:
+        return ev.ToolFinished(first.id, UNKNOWN_OUTCOME, "unknown")
+    cleared = takewhile(lambda call: not handoffs.before_tool(spec, state, step, call), others)
+    return handoffs.before_tool(spec, state, step, first) or UseTools(subgoal, (first, *cleared))

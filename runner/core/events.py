@@ -6,12 +6,15 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from runner.core.budget import Cap, Charge
+from runner.core.compaction import Cuts
 from runner.core.messages import Reply, Role, Usage
 from runner.core.verdict import Verdict
 from runner.spec.model import Source, Then
 
 Status = Literal["running", "passed", "error", "waiting", "budget", "stopped", "interrupted"]
-Ending = Literal["replied", "turns", "gave_up", "repeats", "budget"]
+Ending = Literal["replied", "turns", "gave_up", "repeats", "budget", "interrupted", "timeout"]
+# Steps that ended through no fault of the maker, with its work perhaps half done.
+CUT_SHORT: tuple[Ending, ...] = ("budget", "interrupted")
 Purpose = Literal["baseline", "step", "recheck"]
 # A `command` is one of the spec's own that is no check: `setup` or a commit.
 Actor = Literal["maker", "check", "command", "user", "looprun"]
@@ -52,6 +55,10 @@ class Noticed(_Event, frozen=True):
     """Something that the user should know. It changes nothing."""
 
     text: str
+
+
+class Ticked(_Event, frozen=True):
+    """Marks the time during a long wait, so that a crash cannot give it back to the budget."""
 
 
 class Steered(_Event, frozen=True):
@@ -96,6 +103,7 @@ class CallStarted(_Event, frozen=True):
     # which a resumed run finds the reply again.
     prompt: str = ""
     question: str = ""
+    subgoal: str | None = None  # Whose budget pays, where that is not the active sub-goal.
 
 
 class CallFinished(_Event, frozen=True):
@@ -121,6 +129,63 @@ class ToolFinished(_Event, frozen=True):
     text: str
     outcome: Literal["ok", "error", "unknown", "gave_up"] = "ok"
     blob: str = ""  # The whole result, where `text` is only its head and tail.
+
+
+class Delegated(_Event, frozen=True):
+    """A sub-agent's window opens. The `ToolFinished` of `call` closes it."""
+
+    call: str
+    system: str
+    opening: str
+
+
+class AgentStarted(_Event, frozen=True):
+    call: int
+    agent: str
+    reserved: Charge  # What stays charged if the program never reports.
+
+
+class AgentFinished(_Event, frozen=True):
+    call: int
+    reply: str
+    charge: Charge
+    ending: Ending = "replied"
+
+
+class AgentFailed(_Event, frozen=True):
+    """The program could not work. A resumed run starts it again, in the same step."""
+
+    call: int
+    charge: Charge
+
+
+class Noted(_Event, frozen=True):
+    text: str
+
+
+class PlanItem(Struct, frozen=True):
+    text: str
+    done: bool = False
+
+
+class Planned(_Event, frozen=True):
+    items: tuple[PlanItem, ...]
+
+
+class WindowCompacted(_Event, frozen=True):
+    """The one way in which a conversation is ever rewritten."""
+
+    cuts: Cuts
+    # Each of these replaces what the window had, unless it is empty.
+    system: str = ""
+    opening: str = ""
+    summary: str = ""
+    ceiling: int = 0  # After a provider has found the prompt too long: the bytes to keep under.
+
+
+class EpisodesFolded(_Event, frozen=True):
+    count: int  # How many of the active sub-goal's steps the summary now stands for.
+    summary: str
 
 
 class RepeatsWarned(_Event, frozen=True):
@@ -241,6 +306,7 @@ Event = (
     | RunResumed
     | RunEnded
     | Noticed
+    | Ticked
     | Steered
     | CapReached
     | SubgoalStarted
@@ -253,6 +319,14 @@ Event = (
     | CallFailed
     | ToolStarted
     | ToolFinished
+    | Delegated
+    | AgentStarted
+    | AgentFinished
+    | AgentFailed
+    | Noted
+    | Planned
+    | WindowCompacted
+    | EpisodesFolded
     | RepeatsWarned
     | StepCut
     | Observed

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from runner.core import text
 
-Role = Literal["maker", "judge"]
+Role = Literal["maker", "judge", "summarizer", "embedder"]
 
 # For a message's role, ids and delimiters, which every chat template adds in some form.
 _FRAMING_BYTES = 16

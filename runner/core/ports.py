@@ -20,7 +20,7 @@ class RunError(Exception):
     """The run cannot go on until a person mends something. It can then be resumed."""
 
     def __init__(
-        self, reason: Literal["model", "check", "commit", "workspace"], message: str
+        self, reason: Literal["model", "agent", "check", "commit", "workspace"], message: str
     ) -> None:
         super().__init__(message)
         self.event = RunEnded("error", reason, message)
@@ -34,7 +34,7 @@ class RunError(Exception):
 
 class OverBudget(Exception):
     def __init__(self, cap: Cap) -> None:
-        super().__init__(cap.key)
+        super().__init__(cap.name)
         self.cap = cap
 
 
@@ -97,6 +97,9 @@ class Recorder(Protocol):
 
     def record(self, event: Event) -> None:
         """Append `event` to the journal, and fold it into `state`."""
+
+    def records(self, after: int = 0) -> Iterator[Record]:
+        """What the journal holds past the sequence number `after`."""
 
     def take_mail(self) -> None:
         """Record what has come from outside: guidance, a cancellation or a signal."""

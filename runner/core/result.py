@@ -61,6 +61,7 @@ class Result(Struct, frozen=True):
 
 
 def result_of(state: State) -> Result:
+    cap = state.cap if "budget" in (state.status, state.reason) else None
     return Result(
         run=state.run,
         name=state.name,
@@ -77,7 +78,7 @@ def result_of(state: State) -> Result:
         tampered=sorted(state.files.tampered),
         commits=[done.result for done in state.commits.values() if done.result],
         handoff=handoff_of(state, state.handoff) if state.handoff else None,
-        cap=state.cap.key if state.cap and "budget" in (state.status, state.reason) else None,
+        cap=cap.key(state.source) if cap else None,
     )
 
 

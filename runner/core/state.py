@@ -1,16 +1,25 @@
 """Where a run stands. Only `fold` changes it, so it is always a function of the journal."""
 
 from collections import Counter, deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from runner.core.brakes import Scores, Swings, Trail
 from runner.core.budget import Account, Cap, Ledger
-from runner.core.events import CallStarted, Ending, FilesSaved, HandedOff, Observed, Status, Undo
+from runner.core.events import (
+    CallStarted,
+    Ending,
+    FilesSaved,
+    HandedOff,
+    Observed,
+    PlanItem,
+    Status,
+    Undo,
+)
 from runner.core.messages import Reply
 from runner.core.verdict import Round, Verdict
 from runner.core.window import Window
-from runner.spec.model import ModelSpec, Source, Spec
+from runner.spec.model import Maker, Source, Spec
 
 GoalStatus = Literal["pending", "active", "passed", "skipped"]
 
@@ -25,6 +34,8 @@ class Mark:
     round: Round | None = None
     wrote: bool = False
     worked: bool = False
+    revised: bool = False
+    pauses: int = 0
 
 
 @dataclass
@@ -58,8 +69,11 @@ class Delivery:
 @dataclass
 class Step:
     number: int
-    window: Window
+    own: Window
     before: Mark
+    delegate: Window | None = None
+    turns: int = 0  # A sub-agent's count too.
+    agent_call: int | None = None  # Of an agent program that has been started and has not ended.
     tampered: set[str] = field(default_factory=set)
     ending: Ending | None = None  # Set when the maker's part is over.
     reply: str = ""
@@ -68,8 +82,13 @@ class Step:
     observed: Observed | None = None
 
     @property
-    def turns(self) -> int:
-        return self.window.turns
+    def window(self) -> Window:
+        """The conversation that goes on next."""
+        return self.delegate or self.own
+
+    def tell(self, text: str) -> None:
+        for window in filter(None, (self.own, self.delegate)):
+            window.tell(text)
 
 
 @dataclass(frozen=True)
@@ -114,12 +133,16 @@ class Goal:
     revised: bool = False  # A person asked for changes, and no step has been taken since.
     revisions: list[str] = field(default_factory=list)
     episodes: list[Episode] = field(default_factory=list)
+    folded: int = 0  # How many of `episodes` are told only by `digest`.
+    digest: str = ""
+    plan: tuple[PlanItem, ...] = ()
     attempts: list[str] = field(default_factory=list)  # Blobs written to `output`, oldest first.
-    retry_rule: int | None = None
+    retry_rules: list[int] = field(default_factory=list)
     start: Mark | None = None  # Before its first step ever.
     wrote: bool = False  # This run has written its `output`.
     worked: bool = False
     reply: str = ""
+    judged: dict[tuple[str, str], Verdict] = field(default_factory=dict)  # By check and subject.
     # By check, how many tests must run. After the user edits tests, those in `recount` start over.
     floors: dict[str, int] = field(default_factory=dict)
     recount: set[str] = field(default_factory=set)
@@ -140,11 +163,14 @@ class State:
     ledger: Ledger = field(default_factory=Ledger)
     # Goes up whenever the files may have changed, which makes every earlier verdict stale.
     revision: int = 0
+    pauses: int = 0
     stint: Stint | None = None
     step: Step | None = None
     verdicts: list[Verdict] = field(default_factory=list)  # Of the round that is under way.
     swings: Swings = field(default_factory=Swings)
     guidance: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    results: int = 0
 
     open_calls: dict[int, CallStarted] = field(default_factory=dict)
     answers: dict[str, Reply] = field(default_factory=dict)
@@ -168,13 +194,14 @@ class State:
     def active(self) -> Goal | None:
         return self.goals[self.stint.subgoal] if self.stint else None
 
-    @property
-    def ledgers(self) -> list[Ledger]:
-        return [self.ledger, self.active.ledger] if self.active else [self.ledger]
+    def ledgers(self, subgoal: str | None = None) -> list[Ledger]:
+        """The run's, and that of `subgoal` or else of the active one."""
+        goal = self.goals[subgoal] if subgoal else self.active
+        return [self.ledger, goal.ledger] if goal else [self.ledger]
 
-    def accounts(self, spec: Spec) -> list[Account]:
+    def accounts(self, spec: Spec, subgoal: str | None = None) -> list[Account]:
         accounts = [Account(spec.budget, self.ledger)]
-        if goal := self.active:
+        if goal := self.goals[subgoal] if subgoal else self.active:
             accounts.append(Account(spec.subgoals[goal.name].budget, goal.ledger, goal.name))
         return accounts
 
@@ -183,15 +210,24 @@ class State:
 
     def mark(self) -> Mark:
         files, goal = self.files, self.active
-        known = (goal.round, goal.wrote, goal.worked) if goal else (None, False, False)
-        return Mark(files.snapshot, files.base, len(files.adopted), *known)
+        mark = Mark(files.snapshot, files.base, len(files.adopted), pauses=self.pauses)
+        if not goal:
+            return mark
+        return replace(
+            mark, round=goal.round, wrote=goal.wrote, worked=goal.worked, revised=goal.revised
+        )
+
+    @property
+    def next_result_id(self) -> str:
+        """Each `ToolFinished` of a run has the next of r1, r2 and so on."""
+        return f"r{self.results + 1}"
 
     def is_stale(self, goal: Goal) -> bool:
         return goal.verified_at != self.revision
 
-    def maker(self, spec: Spec, subgoal: str) -> ModelSpec:
-        rule = self.goals[subgoal].retry_rule
-        stronger = (
-            spec.handoff[rule].model if rule is not None and rule < len(spec.handoff) else None
-        )
-        return stronger or spec.subgoals[subgoal].model
+    def maker(self, spec: Spec, subgoal: str) -> Maker:
+        used = [
+            spec.handoff[at] for at in self.goals[subgoal].retry_rules if at < len(spec.handoff)
+        ]
+        stronger = [rule.maker for rule in used if rule.maker]
+        return stronger[-1] if stronger else spec.subgoals[subgoal].maker

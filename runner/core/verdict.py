@@ -46,6 +46,11 @@ class Round(Struct, frozen=True):
     def passed(self) -> bool:
         return len(self.verdicts) == self.checks and not self.failures
 
+    def shown(self) -> list[Verdict]:
+        """Of hidden checks, the maker learns only that one failed."""
+        visible = (each.masked() for each in self.verdicts if not (each.hidden and each.passed))
+        return list(dict.fromkeys(visible))
+
     def is_setback_from(self, earlier: "Round") -> bool:
         passed_before = {verdict.check for verdict in earlier.verdicts if verdict.passed}
         broke = any(verdict.check in passed_before for verdict in self.failures)

@@ -2,9 +2,10 @@
 
 import threading
 import time
+from collections.abc import Iterator
 
 from runner.core import fold
-from runner.core.events import Event, Record, RunEnded, RunStarted, StepStarted
+from runner.core.events import Event, Record, RunEnded, RunStarted, StepStarted, Ticked
 from runner.core.ports import Stopped, Watcher
 from runner.core.result import result_of
 from runner.core.state import State
@@ -13,6 +14,7 @@ from runner.journal.redaction import Redactor
 from runner.journal.store import Journal
 
 INTERRUPTED = RunEnded("interrupted", "signal")
+TICK_SECONDS = 15
 _MAIL_SECONDS = 0.2
 
 
@@ -32,6 +34,7 @@ class JournalRecorder:
         self.redact = redactor.text
         self._redactor = redactor
         self._interrupt = interrupt
+        self._owner = threading.current_thread()
         self._recorded_at = self._mail_read_at = time.monotonic()
         self._failure: JournalError | None = None
 
@@ -61,12 +64,19 @@ class JournalRecorder:
         self._recorded_at = now
         self.watcher.on_record(record, state)
 
+    def records(self, after: int = 0) -> Iterator[Record]:
+        return self.journal.records(self.state.run, after)
+
     def unrecorded_seconds(self) -> float:
         return time.monotonic() - self._recorded_at
 
     def poll(self) -> None:
         if self._interrupt.is_set():
             raise Stopped(INTERRUPTED)
+        if threading.current_thread() is not self._owner:
+            return  # The journal is the owner's, who polls too while it waits for this thread.
+        if self.unrecorded_seconds() > TICK_SECONDS:
+            self.record(Ticked())
         if time.monotonic() - self._mail_read_at > _MAIL_SECONDS:
             self._mail_read_at = time.monotonic()
             for _, event in self.journal.mail(self.state.run):

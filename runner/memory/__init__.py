@@ -1,1 +1,5 @@
-"""What the maker is shown: a header, an account of earlier steps, and this step's turns."""
+"""What the maker is shown, in three tiers.
+
+Persistent is `header`, with `notes`. Episodic is `episodes`, which opens each step in `briefing`.
+Working is this step's turns, which `working` keeps within bounds. `recall` finds the rest.
+"""

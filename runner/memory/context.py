@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from runner.core.ports import RunError
 from runner.core.text import head_and_tail, listing, size
+from runner.memory.limits import can_act
 from runner.runtime import Runtime
 from runner.spec.model import Context, SubGoal, show_command
 from runner.workspace import files
@@ -11,14 +12,16 @@ from runner.workspace import files
 _COMMAND_SECONDS = 600
 
 
-def gather(runtime: Runtime, subgoal: SubGoal, limit: int) -> list[tuple[str, str]]:
+def gather(runtime: Runtime, subgoal: SubGoal, limit: int, shrink: int) -> list[tuple[str, str]]:
     """Each piece with its title, within `limit` bytes in all."""
     pieces = [piece for entry in subgoal.context for piece in _read(runtime, subgoal, entry)]
     pieces = [(title, runtime.recorder.redact(text)) for title, text in pieces]
     sizes = sorted(size(text) for _, text in pieces)
+    if shrink > 1 and can_act(runtime, subgoal):
+        limit = min(limit, max(sum(sizes), 2_000 * shrink)) // shrink
     if sum(sizes) <= limit:
         return pieces
-    if not subgoal.tools:
+    if not can_act(runtime, subgoal):
         raise RunError(
             "workspace",
             f"The context ({listing([title or 'text' for title, _ in pieces])}) is {sum(sizes):,} "
@@ -55,7 +58,7 @@ def _read(runtime: Runtime, subgoal: SubGoal, entry: Context) -> Iterator[tuple[
             yield name, workspace.read_text(name)
         except OSError as error:
             # A maker with tools may be meant to write it. One without could only make it up.
-            if not subgoal.tools and name != subgoal.output:
+            if not can_act(runtime, subgoal) and name != subgoal.output:
                 fix = f"The path is relative to the workspace, {workspace.root}."
                 message = f"The context file {name} cannot be read: {error.strerror}. {fix}"
                 raise RunError("workspace", message) from error

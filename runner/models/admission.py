@@ -18,7 +18,7 @@ def admit(
     spec: Spec, run: str, models: Models, *, with_makers: bool = True
 ) -> tuple[Spec, list[str]]:
     """The spec to run, and what the user should be told about it."""
-    used = [*spec.judges(), *(spec.makers() if with_makers else ())]
+    used = [*spec.judges(), *(spec.working_models() if with_makers else ())]
     unpriced = [model.name for model in used if not models[model].profile.tariff.tiers]
     notices = _advice(spec) if with_makers else []
     if not unpriced:
@@ -44,7 +44,7 @@ def _usd_caps_set_by_the_user(spec: Spec) -> list[KeyPath]:
 def _advice(spec: Spec) -> list[str]:
     advice = []
     for subgoal in spec.subgoals.values():
-        name = subgoal.model.name
+        name = subgoal.maker.name
         if name == EMBEDDED_DEFAULT:
             advice.append(
                 "This is the small embedded default model. For harder work name another with "

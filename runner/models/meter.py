@@ -38,6 +38,7 @@ class Call:
     question: str = ""
     # What must be left in the budget afterwards, for calls that the reply will lead to.
     keep_back: Demand = Demand()  # noqa: RUF009 - frozen
+    subgoal: str | None = None  # Whose budget pays, if not the active sub-goal's.
 
 
 class Meter:
@@ -85,7 +86,7 @@ class Meter:
             raise TooLong(f"about {estimate:,} tokens, for a window of {profile.context_window:,}")
         demand = self.worst_case(call.model, budget.prompt_bound(call.request, call.model.name))
         longest = budget.longest_reply(
-            self.recorder.state.accounts(self.spec),
+            self.recorder.state.accounts(self.spec, call.subgoal),
             demand + call.keep_back,
             wanted=min(profile.longest_reply, room),
             shortest=profile.shortest_reply,
@@ -127,6 +128,7 @@ class Meter:
             max_tokens=max_tokens,
             prompt=self.recorder.blobs.put(msgspec.json.encode(request)) if call.question else "",
             question=call.question,
+            subgoal=call.subgoal,
         )
         self.recorder.record(started)
         return started

@@ -1,7 +1,7 @@
 """A run told as lines, each with a style. Both the plain and the live view print these."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from runner.core import events as ev
 from runner.core.blockers import how_to_allow
@@ -9,7 +9,7 @@ from runner.core.state import State
 from runner.core.text import listing, one_line
 from runner.core.verdict import Verdict
 from runner.spec import units
-from runner.spec.model import Spec
+from runner.spec.model import Maker, Spec
 
 Line = tuple[str, str]
 
@@ -41,7 +41,8 @@ def limits(spec: Spec) -> str:
 
 
 def models(spec: Spec) -> str:
-    roles = {"maker": [subgoal.model for subgoal in spec.subgoals.values()], "judge": spec.judges()}
+    makers = [subgoal.maker for subgoal in spec.subgoals.values()]
+    roles: dict[str, Sequence[Maker]] = {"maker": makers, "judge": spec.judges()}
     names = {role: dict.fromkeys(model.name for model in used) for role, used in roles.items()}
     return "; ".join(f"{role}: {', '.join(used)}" for role, used in names.items() if used)
 
@@ -49,6 +50,7 @@ def models(spec: Spec) -> str:
 def tell(event: ev.Event, state: State) -> Iterator[Line]:
     yield from _of_the_run(event, state)
     yield from _of_a_step(event, state)
+    yield from _of_other_makers(event)
     yield from _of_the_files(event, state)
 
 
@@ -90,9 +92,12 @@ def _of_a_step(event: ev.Event, state: State) -> Iterator[Line]:
     match event:
         case ev.StepStarted(step):
             yield f"  step {step}", "bold blue"
-        case ev.CallFinished(reply=reply) if state.step and not state.step.observed:
-            if said := one_line(reply.message.text, 200):
-                yield f"    {said}", "italic"
+        case ev.CallFinished(reply=reply) if (
+            state.step
+            and reply.message.text.strip()
+            and state.step.window.turns[-1:] == [reply.message]
+        ):
+            yield f"    {one_line(reply.message.text, 200)}", "italic"
         case ev.CallFailed(error=error):
             yield f"    the call failed: {one_line(error, 200)}", "yellow"
         case ev.ToolStarted(call_id) if state.step:
@@ -104,6 +109,18 @@ def _of_a_step(event: ev.Event, state: State) -> Iterator[Line]:
             yield "    the maker is repeating itself, and has been warned", "yellow"
         case ev.StepCut(ending):
             yield f"    the step ends: {_CUT_SHORT[ending]}", "yellow"
+
+
+def _of_other_makers(event: ev.Event) -> Iterator[Line]:
+    match event:
+        case ev.Delegated(opening=task):
+            yield f"    → a sub-agent takes over: {one_line(task)}", "cyan"
+        case ev.AgentStarted(agent=agent):
+            yield f"    → {agent}", "cyan"
+        case ev.AgentFinished(ending="timeout"):
+            yield "    the agent was ended at its timeout", "yellow"
+        case ev.AgentFinished(reply=reply) if reply.strip():
+            yield f"    {one_line(reply, 200)}", "italic"
 
 
 def _of_the_files(event: ev.Event, state: State) -> Iterator[Line]:

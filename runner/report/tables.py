@@ -84,7 +84,7 @@ def plan(spec: Spec) -> str:
     for subgoal in spec.subgoals.values():
         facts = {
             "needs": ", ".join(subgoal.needs),
-            "maker": subgoal.model.name,
+            "maker": subgoal.maker.name,
             "tools": ", ".join(subgoal.tools) or "none",
             "output": subgoal.output,
         }

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from runner.spec import inputs as spec_inputs
-from runner.spec import keys, meaning, overrides, rendering, schema, structure
+from runner.spec import keys, makers, meaning, overrides, rendering, schema, structure
 from runner.spec.attachments import Attachments
 from runner.spec.build import build
 from runner.spec.document import Document
@@ -22,11 +22,11 @@ def load(
     inputs: Mapping[str, Any] | None = None,
     settings: Mapping[str, Any] | None = None,
     model: str | None = None,
+    agent: str | None = None,
     workspace: Path | None = None,
 ) -> Spec:
     document = _read(path)
-    if model:
-        overrides.replace_maker(document, model)
+    overrides.replace_maker(document, model, agent)
     overrides.apply(document, settings or {})
     overrides.default_maker(document)
     return _Resolver(document, path, {}).resolve(inputs or {}, run_id, workspace)
@@ -34,7 +34,7 @@ def load(
 
 def rebuild(source: Source, run_id: str, settings: Mapping[str, Any] | None = None) -> Spec:
     document = Document.stored(copy.deepcopy(source.document), source.path)
-    overrides.apply(document, settings or {})
+    overrides.amend(document, settings or {})
     resolver = _Resolver(document, Path(source.path), source.files)
     return resolver.resolve(source.inputs, run_id, Path(source.workspace))
 
@@ -43,6 +43,8 @@ def validate(path: Path) -> tuple[list[Problem], list[Problem]]:
     """The errors and the warnings that can be known without `env` and the required inputs."""
     try:
         document = _read(path)
+        if any("agent" in holder for _, holder in meaning.goal_holders(document)):
+            overrides.default_maker(document)  # LOOPRUN_MODEL may be what gives its judge a model.
         values = spec_inputs.resolve(document, {}, require=False)
         _Resolver(document, path, {}).check({"inputs": values}, complete=False)
     except SpecError as error:
@@ -93,8 +95,9 @@ class _Resolver:
         """Fill in templates and raise every problem. Unless `complete`, values may be absent."""
         document = self.document
         found = rendering.find_templates(document)
+        now = rendering.defer(document, found, values)
         ready = {
-            at: text for at, text in found.items() if complete or rendering.can_fill(text, values)
+            at: text for at, text in now.items() if complete or rendering.can_fill(text, values)
         }
         unknown_yet: set[KeyPath] = found.keys() - ready.keys()
         if name := ready.pop(("name",), None):
@@ -104,6 +107,7 @@ class _Resolver:
         rendering.fill(document, ready, values)
         structure.check(document, schema.named("spec"), unknown_yet)
         meaning.check(document)
+        makers.check(document)
         self.attachments.gather(unknown_yet)
         document.raise_problems()
 

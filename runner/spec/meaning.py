@@ -16,7 +16,7 @@ from runner.spec.model import BRAKES
 from runner.spec.problems import KeyPath, Problem, closest, suggest
 
 _SUBJECTS = {"schema": "file", "match": "file", "equals": "file", "http": "files"}
-_RETRY_OPTIONS = ("model", "times", "rollback")
+_RETRY_OPTIONS = ("model", "agent", "times", "rollback")
 
 
 def check(document: Document) -> None:
@@ -30,6 +30,7 @@ def check(document: Document) -> None:
         for where, entry in document.entries((*path, "commit")):
             if "copy" in entry and "to" not in entry:
                 document.report(where, "`copy` needs `to`: add the folder to copy to")
+    _check_output(document, ("memory", "persistent", "notes"))
     _check_workspace(document)
     for path, rule in document.entries(("handoff",)):
         _check_rule(document, path, rule)

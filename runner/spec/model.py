@@ -36,6 +36,58 @@ class ModelSpec(Frozen, frozen=True):
     timeout: float
     retries: int
     params: dict[str, Any]
+    rpm: float | None = None
+    fallbacks: tuple["ModelSpec", ...] = ()
+
+
+class AgentSpec(Frozen, frozen=True):
+    """A program as the maker. It has a `preset` or a `command`."""
+
+    preset: str | None
+    command: Command | None
+    args: tuple[str, ...]
+    timeout: float
+
+    @property
+    def name(self) -> str:
+        # Only the program: a list is filled in from templates, so it may hold secrets from `env`.
+        words = self.command.split() if isinstance(self.command, str) else self.command or ()
+        return f"agent/{self.preset or words[0]}"
+
+
+Maker = ModelSpec | AgentSpec
+
+
+class CommandTool(Frozen, frozen=True):
+    name: str
+    description: str
+    parameters: dict[str, Any]  # The JSON Schema of all its arguments, as one object.
+    command: Command  # An item that uses `args` is a `Late` template.
+    env: dict[str, str]
+    timeout: float
+    read_only: bool
+
+
+class McpServer(Frozen, frozen=True):
+    """It has a `command` or a `url`."""
+
+    command: Command | None
+    url: str | None
+    allow: tuple[str, ...] | None
+    env: dict[str, str]
+    headers: dict[str, str]
+    timeout: float
+
+
+class Memory(Frozen, frozen=True):
+    """Sizes are in tokens. Those that are None follow from the maker's window."""
+
+    working: int | None
+    offload_over: int | None
+    episodic: int | None
+    persistent: int | None
+    notes: str | None
+    embedder: ModelSpec | None
 
 
 class BaseCheck(Frozen, frozen=True):
@@ -178,7 +230,7 @@ class Rule(Frozen, frozen=True):
     then: Then
     message: str
     notify: Notify | None
-    model: ModelSpec | None
+    maker: Maker | None
     times: int
     rollback: bool
 
@@ -191,8 +243,10 @@ class SubGoal(Frozen, frozen=True):
     output: str | None
     context: tuple[Context, ...]
     constraints: tuple[str, ...]
-    tools: tuple[str, ...]
-    model: ModelSpec
+    tools: tuple[str, ...]  # The built-in ones. `give_up` is there whenever any tool is.
+    declared_tools: tuple[CommandTool | McpServer, ...]
+    maker: Maker
+    summarizer: ModelSpec | None
     budget: Budget
     if_passing: Literal["work", "skip"]
     keep: Literal["last", "best"]
@@ -220,14 +274,23 @@ class Spec(Frozen, frozen=True):
     subgoals: dict[str, SubGoal]
     budget: Budget
     brakes: Brakes
+    memory: Memory
     handoff: tuple[Rule, ...]
     workspace: WorkspaceSpec
     commit: tuple[Commit, ...]
     key_variables: frozenset[str]
 
-    def makers(self) -> list[ModelSpec]:
-        stronger = [rule.model for rule in self.handoff if rule.model]
-        return [*(subgoal.model for subgoal in self.subgoals.values()), *stronger]
+    def makers(self) -> list[Maker]:
+        stronger = [rule.maker for rule in self.handoff if rule.maker]
+        return [*(subgoal.maker for subgoal in self.subgoals.values()), *stronger]
+
+    def agents(self) -> list[AgentSpec]:
+        return [maker for maker in self.makers() if isinstance(maker, AgentSpec)]
+
+    def working_models(self) -> list[ModelSpec]:
+        """The chat models that a run needs, and its checks alone do not."""
+        used = [*self.makers(), *(subgoal.summarizer for subgoal in self.subgoals.values())]
+        return [model for model in used if isinstance(model, ModelSpec)]
 
     def judges(self) -> list[ModelSpec]:
         return [check.model for check in self.checks() if isinstance(check, JudgeCheck)]

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from runner.spec import yaml12
+from runner.spec import schema, yaml12
 from runner.spec.document import Document
 from runner.spec.problems import KeyPath, Problem, Refusal, SpecError
 
@@ -31,29 +31,61 @@ def apply(document: Document, settings: Mapping[str, Any]) -> None:
         document.put(path, value, flag)
 
 
-def replace_maker(document: Document, model: str) -> None:
-    _set_maker(document, model, "--model")
-    for _, subgoal in document.entries(("subgoals",)):
+def amend(document: Document, settings: Mapping[str, Any]) -> None:
+    """Change a stored spec, where `--model` or `LOOPRUN_MODEL` may stand as `models.maker`."""
+    if any(key.partition(".")[0] == "model" for key in settings):
+        _share_makers_model(document)
+    apply(document, settings)
+
+
+def _share_makers_model(document: Document) -> None:
+    """With no `model`, the maker's serves every role, so it can as well be written there."""
+    if "model" not in document.data and document.get(("models", "maker")):
+        document.data["model"] = document.data["models"].pop("maker")
+
+
+def replace_maker(document: Document, model: str | None, agent: str | None) -> None:
+    if model and agent:
+        raise Refusal("--model and --agent both name the maker: give one of them")
+    if model:
+        document.data.pop("agent", None)
+        _set_maker(document, model, "--model")
+    elif agent:
+        _share_makers_model(document)
+        if document.get(("models", "maker")):
+            del document.data["models"]["maker"]
+        presets = schema.named("spec").at(("agent", "preset"))["enum"]
+        document.put(("agent",), agent if agent in presets else {"command": agent}, "--agent")
+    for _, subgoal in document.entries(("subgoals",)) if model or agent else ():
         subgoal.pop("model", None)
+        subgoal.pop("agent", None)
 
 
 def default_maker(document: Document) -> None:
     """Write the model down where the spec names none, so that a resumed run keeps it."""
-    subgoals = [subgoal for _, subgoal in document.entries(("subgoals",))]
-    each_has_one = subgoals and all("model" in subgoal for subgoal in subgoals)
     if "model" in document.data or document.get(("models", "maker")):
         return
-    if not each_has_one:
-        _set_maker(document, os.environ.get("LOOPRUN_MODEL") or EMBEDDED_DEFAULT, "LOOPRUN_MODEL")
+    subgoals = [subgoal for _, subgoal in document.entries(("subgoals",))]
+    each_has_one = subgoals and all(subgoal.keys() & {"model", "agent"} for subgoal in subgoals)
+    named = os.environ.get("LOOPRUN_MODEL")
+    if "agent" not in document.data and not each_has_one:
+        _set_maker(document, named or EMBEDDED_DEFAULT, "LOOPRUN_MODEL")
+    elif named and any("agent" in holder for holder in (document.data, *subgoals)):
+        # No maker needs it, but an agent's judge and summarizer do.
+        document.put(("model",), _as_typed(named), "LOOPRUN_MODEL")
+
+
+def _as_typed(model: str) -> str:
+    """A path that is typed is relative to where it is typed, not to the spec."""
+    engine, _, place = model.partition("/")
+    if engine == "script" or (engine == "embedded" and os.path.isdir(place)):
+        return f"{engine}/{Path(place).absolute()}"
+    return model
 
 
 def _set_maker(document: Document, model: str, flag: str) -> None:
-    # A path that is typed is relative to where it is typed, not to the spec.
-    engine, _, place = model.partition("/")
-    if engine == "script" or (engine == "embedded" and os.path.isdir(place)):
-        model = f"{engine}/{Path(place).absolute()}"
     if isinstance(document.data.setdefault("models", {}), dict):
-        document.put(("models", "maker"), model, flag)
+        document.put(("models", "maker"), _as_typed(model), flag)
 
 
 def _descend(document: Document, path: KeyPath, part: str, flag: str) -> KeyPath:
@@ -65,6 +97,8 @@ def _descend(document: Document, path: KeyPath, part: str, flag: str) -> KeyPath
         return (*path, int(part))
     if isinstance(holder, str) and (path[-1] == "model" or path[0] == "models"):
         document.put(path, {"name": holder})
+    elif isinstance(holder, str) and path[-1] == "agent":
+        document.put(path, {"preset": holder})
     elif not isinstance(holder, dict):
         document.put(path, {}, flag)
     return (*path, part)

@@ -6,7 +6,7 @@ from typing import Any
 
 import jinja2
 
-from runner.spec import schema, structure, templates, yaml12
+from runner.spec import makers, schema, structure, templates, yaml12
 from runner.spec.document import Document
 from runner.spec.problems import KeyPath, suggest
 
@@ -14,7 +14,7 @@ from runner.spec.problems import KeyPath, suggest
 Names = Mapping[str, Collection[str] | None]
 
 _LITERAL_BRACES = "to keep braces as they are, put them between {% raw %} and {% endraw %}"
-_TEMPLATE_IN_COMMAND = re.compile(r"\{\{-?\s*(inputs|run|env)\b(?:\.(\w+))?")
+_TEMPLATE_IN_COMMAND = re.compile(r"\{\{-?\s*(inputs|run|env|args)\b(?:\.(\w+))?")
 _RULE_NAMES: Names = {
     "subgoal": None,
     "step": None,
@@ -35,14 +35,45 @@ def find_templates(document: Document) -> dict[KeyPath, str]:
             continue
         if "\0" in value:
             document.report(path, "text cannot hold a NUL character: remove it")
-        elif shape.get("x-text") == "command":
+        elif _is_command(value, shape):
             _check_command(document, path, value)
         elif shape.get("x-text") == "expression":
             _check_expression(document, path, value, {"inputs": inputs, **_RULE_NAMES})
         elif templates.is_template(value):
             found[path] = value
     names: Names = {"inputs": inputs, "run": ("id", "name"), "env": None}
-    return {path: text for path, text in found.items() if _is_sound(document, path, text, names)}
+    return {
+        path: text
+        for path, text in found.items()
+        if _is_sound(document, path, text, {**names, **_late_names(document, path)})
+    }
+
+
+def _is_command(value: str, shape: schema.Shape) -> bool:
+    is_address = value.startswith(("http://", "https://"))
+    return shape.get("x-text") == "command" or (shape.get("x-text") == "server" and not is_address)
+
+
+def _late_names(document: Document, path: KeyPath) -> Names:
+    """What a template in this place may use that is known only as the run goes."""
+    if path[-4:-3] == ("tools",) and path[-2] == "shell":
+        return {"args": makers.parameter_names(document, path[:-2])}
+    return {}
+
+
+def defer(
+    document: Document, found: Mapping[KeyPath, str], values: Mapping[str, Any]
+) -> dict[KeyPath, str]:
+    """Mark the templates that have to wait for the run, and return the others."""
+    now = {}
+    for path, text in found.items():
+        if any(name in _late_names(document, path) for name, _ in templates.references(text)):
+            late = templates.Late(text)
+            late.known = values
+            document.put(path, late)
+        else:
+            now[path] = text
+    return now
 
 
 def fill(document: Document, found: Mapping[KeyPath, str], values: Mapping[str, Any]) -> None:
@@ -78,7 +109,7 @@ def _explain_failure(template: str, values: Mapping[str, Any], error: Exception)
 def _check_command(document: Document, path: KeyPath, command: str) -> None:
     if found := _TEMPLATE_IN_COMMAND.search(command):
         key = found[2] or "name"
-        prefix = {"inputs": "INPUT_", "run": "LOOPRUN_RUN_", "env": ""}[found[1]]
+        prefix = {"inputs": "INPUT_", "run": "LOOPRUN_RUN_", "env": "", "args": "ARG_"}[found[1]]
         document.report(
             path,
             "a command given as a string runs in the shell and is never a template: "
@@ -94,6 +125,16 @@ def _check_expression(document: Document, path: KeyPath, expression: str, names:
         document.report(path, f"this is not a Jinja expression ({error.message}): {fix}")
     else:
         _is_sound(document, path, "{{ " + expression + " }}", names)
+        _check_compared_names(document, path, "{{ " + expression + " }}")
+
+
+def _check_compared_names(document: Document, path: KeyPath, template: str) -> None:
+    """A misspelt name would never match, and leave a gate open without a word."""
+    subgoals = [str(at[-1]) for at, _ in document.entries(("subgoals",))]
+    known = {"tool": makers.tool_names(document), "subgoal": [*subgoals, "main"]}
+    for name, text in templates.comparisons(template):
+        if (names := known.get(name)) and text.partition("[")[0] not in names:
+            document.report(path, f"there is no {name} `{text}`: {suggest(text, names)}")
 
 
 def _is_sound(document: Document, path: KeyPath, template: str, names: Names) -> bool:

@@ -62,6 +62,15 @@ def render(template: str, values: Mapping[str, Any]) -> str:
     return text
 
 
+class Late(str):
+    """A template that needs a value which only the run will have, with those it has already."""
+
+    known: Mapping[str, Any]
+
+    def fill(self, **values: Any) -> str:
+        return render(str(self), {**self.known, **values})
+
+
 @contextmanager
 def _compiling() -> Iterator[None]:
     """Jinja compiles to Python, whose own objections are syntax errors to the user too."""
@@ -92,6 +101,16 @@ def references(template: str) -> Iterator[tuple[str, str | None]]:
             yield access.node.name, access.attr
         elif isinstance(access, nodes.Getitem) and isinstance(access.arg, nodes.Const):
             yield access.node.name, str(access.arg.value)
+
+
+def comparisons(template: str) -> Iterator[tuple[str, str]]:
+    """Each variable that is compared with a fixed text or a list of them, and that text."""
+    for compare in _JINJA.parse(template).find_all(nodes.Compare):
+        operator, other = compare.ops[0].op, compare.ops[0].expr
+        listed = other.items if isinstance(other, nodes.List | nodes.Tuple) else []
+        for fixed in [other] if operator in ("eq", "ne") else listed:
+            if isinstance(compare.expr, nodes.Name) and isinstance(fixed, nodes.Const):
+                yield compare.expr.name, str(fixed.value)
 
 
 @lru_cache(maxsize=256)

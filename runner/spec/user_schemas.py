@@ -178,3 +178,20 @@ def _lookup(lookup: Callable[[str], Any], reference: Any) -> Any:
     except (Unresolvable, ValueError, TypeError, AttributeError):
         # The library raises the last three for a pointer that passes through a list or a scalar.
         return None
+
+
+def is_whole_schema(parameters: dict[str, Any]) -> bool:
+    """A tool's `parameters` are one schema of an object, or like `inputs` one for each name."""
+    return parameters.get("type") == "object"
+
+
+def of_arguments(parameters: dict[str, Any]) -> dict[str, Any]:
+    if is_whole_schema(parameters):
+        return {"properties": {}, **parameters}
+    required = [name for name, shape in parameters.items() if "default" not in shape]
+    return {
+        "type": "object",
+        "properties": parameters,
+        "required": required,
+        "additionalProperties": False,
+    }

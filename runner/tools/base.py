@@ -16,10 +16,16 @@ class Tool:
     offer: ToolOffer
     # Called with the `Runtime`, and then the maker's arguments by name.
     run: Callable[..., str]
+    # Such calls may run side by side, each in a thread, so `run` must not touch the journal.
+    reads_only: bool = False
 
 
 def tool(
-    description: str, required: tuple[str, ...] = (), **parameters: dict[str, Any]
+    description: str,
+    required: tuple[str, ...] = (),
+    *,
+    reads_only: bool = False,
+    **parameters: dict[str, Any],
 ) -> Callable[[Callable[..., str]], Tool]:
     schema = {
         "type": "object",
@@ -27,7 +33,7 @@ def tool(
         "required": list(required),
         "additionalProperties": False,
     }
-    return lambda run: Tool(ToolOffer(run.__name__, description, schema), run)
+    return lambda run: Tool(ToolOffer(run.__name__, description, schema), run, reads_only)
 
 
 def text(description: str = "") -> dict[str, Any]:

@@ -8,6 +8,7 @@ from runner.workspace import files
 @tool(
     "Read a text file.",
     required=("path",),
+    reads_only=True,
     path=text(),
     offset=whole("The first line, from 1"),
     limit=whole("How many lines"),

@@ -17,6 +17,7 @@ _SECONDS_FOR_A_LINE = 2
 
 @tool(
     "Find the lines that match a regular expression. With no pattern, list the files.",
+    reads_only=True,
     pattern=text(),
     path=text("A folder or a file; the whole workspace if left out"),
 )

@@ -9,6 +9,7 @@ from runner.core.messages import ToolCall
 from runner.core.text import one_line
 from runner.runtime import Runtime
 from runner.spec import user_schemas
+from runner.spec.model import SubGoal
 from runner.spec.problems import quoted
 from runner.tools.base import Tool, ToolError
 from runner.tools.files import edit, read, write
@@ -19,6 +20,11 @@ from runner.workspace import files
 from runner.workspace.workspace import OutOfBounds
 
 BUILT_IN = {tool.offer.name: tool for tool in (read, write, edit, search, shell, give_up)}
+
+
+def offered(runtime: Runtime, subgoal: SubGoal) -> dict[str, Tool]:
+    """A sub-goal's tools that act on the world. Those of memory are `runner.memory`'s."""
+    return {name: BUILT_IN[name] for name in subgoal.tools if name in BUILT_IN}
 
 
 def carry_out(runtime: Runtime, offered: Mapping[str, Tool], call: ToolCall) -> str:

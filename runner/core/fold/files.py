@@ -34,6 +34,8 @@ def _changed(state: State, event: ev.FilesChanged) -> None:
         files.rewritten |= not files.byproducts.issuperset(event.paths)
     elif event.by == "user":
         _adopt(state, event)
+    elif event.by == "command" and any(key.startswith("subgoals.") for key in state.open_commits):
+        state.revision += 1  # A sub-goal's commit has changed files, and the run is not over.
 
 
 def _adopt(state: State, event: ev.FilesChanged) -> None:
@@ -42,7 +44,7 @@ def _adopt(state: State, event: ev.FilesChanged) -> None:
     for goal in state.goals.values() if event.protected else ():
         goal.recount = set(goal.floors)
     if state.step and event.paths:
-        state.step.window.tell(f"A person has changed these files: {listing(list(event.paths))}.")
+        state.step.tell(f"A person has changed these files: {listing(list(event.paths))}.")
 
 
 @transition
@@ -62,10 +64,11 @@ def _undone(state: State, event: ev.Undone) -> None:
     for index in range(len(goal.episodes) - count, len(goal.episodes)):
         goal.episodes[index] = replace(goal.episodes[index], undone=True)
     goal.round, goal.wrote, goal.worked = mark.round, mark.wrote, mark.worked
+    goal.revised = mark.revised
     stint.setback, stint.undo = False, None
     state.revision += 1
-    # The earlier verdicts hold again, unless the user has changed something since.
-    if mark.adopted == len(state.files.adopted):
+    # The earlier verdicts hold again, unless a pause since has let the files or the checks change.
+    if mark.pauses == state.pauses:
         goal.verified_at = state.revision
     if event.why == "rollback":
         stint.scores = Scores(progress_to_beat(mark.round))

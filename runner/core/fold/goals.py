@@ -57,6 +57,9 @@ def _verified(state: State, event: ev.Verified) -> None:
     goal = state.goals[event.subgoal]
     goal.round, goal.verified_at = Round(tuple(state.verdicts), event.checks), state.revision
     state.verdicts, state.answers = [], {}
+    goal.judged |= {
+        (each.check, each.subject): each for each in goal.round.verdicts if each.subject
+    }
     _note_test_counts(goal, goal.round, event.purpose)
     _note_rewrites(state, goal, goal.round)
     if event.purpose == "step":
@@ -101,7 +104,10 @@ def _finish_step(state: State, goal: Goal, result: Round) -> None:
         tampered=tuple(sorted(step.tampered)),
     )
     goal.episodes.append(episode)
-    stint.scores.steps.append(result.progress)
+    if step.ending in ev.CUT_SHORT:
+        goal.revised |= step.before.revised
+    if step.ending not in ev.CUT_SHORT or result.progress > stint.scores.best:
+        stint.scores.steps.append(result.progress)
     stint.setback = bool(step.before.round and result.is_setback_from(step.before.round))
     stint.ending, state.step = step.ending, None
 

@@ -10,7 +10,6 @@ from runner.spec.model import BRAKES
 @transition
 def _amended(state: State, event: ev.SpecAmended) -> None:
     state.source = event.source
-    state.revision += 1  # The checks may be other ones now.
 
 
 @transition
@@ -18,6 +17,9 @@ def _resumed(state: State, event: ev.RunResumed) -> None:
     state.status, state.reason, state.message = "running", None, ""
     state.cap, state.cap_blocks = None, False
     state.verdicts = []
+    # Much that no snapshot sees may have changed meanwhile: an ignored file, a package, a service.
+    state.pauses += 1
+    state.revision += 1
 
 
 @transition
@@ -34,6 +36,11 @@ def _noticed(state: State, event: ev.Noticed) -> None:
 
 
 @transition
+def _ticked(state: State, event: ev.Ticked) -> None:
+    pass
+
+
+@transition
 def _steered(state: State, event: ev.Steered) -> None:
     _guide(state, event.text)
 
@@ -41,13 +48,13 @@ def _steered(state: State, event: ev.Steered) -> None:
 def _guide(state: State, text: str) -> None:
     state.guidance.append(text)
     if state.step:
-        state.step.window.tell(f"The person who runs this loop says: {text}")
+        state.step.tell(f"The person who runs this loop says: {text}")
 
 
 @transition
 def _cap_reached(state: State, event: ev.CapReached) -> None:
     state.cap, state.cap_blocks, state.verdicts = event.cap, True, []
-    if (step := state.step) and step.turns and not step.ending:
+    if (step := state.step) and (step.turns or step.agent_call) and not step.ending:
         step.ending, state.cap_blocks = "budget", False
 
 
@@ -55,17 +62,18 @@ def _cap_reached(state: State, event: ev.CapReached) -> None:
 def _handed_off(state: State, event: ev.HandedOff) -> None:
     state.handoffs += 1
     state.unsent = event if event.notify else None
+    said = "\n\n".join(filter(None, [event.message, event.blocker]))
     if event.then == "ask":
         state.status, state.reason, state.handoff = "waiting", event.reason, event
     elif event.then == "stop" and event.reason == "budget":
         assert state.cap
-        _ended(state, ev.RunEnded("budget", state.cap.name, event.blocker))
+        _ended(state, ev.RunEnded("budget", state.cap.name, said))
     elif event.then == "stop":
-        _ended(state, ev.RunEnded("stopped", event.reason, event.blocker))
+        _ended(state, ev.RunEnded("stopped", event.reason, said))
     else:
         assert event.rule is not None and state.active and state.stint
         state.retries[event.rule] += 1
-        state.active.retry_rule = event.rule
+        state.active.retry_rules.append(event.rule)
         state.stint.undo = (
             "skip" if event.then == "skip" else "rollback" if event.rollback else None
         )
@@ -96,7 +104,9 @@ def _answered(state: State, event: ev.Answered) -> None:
     elif handoff.reason == "before_tool":
         assert state.step
         refusal = f"A person refused this call, so it was not run. {event.text}".strip()
-        state.step.window.add_result(state.step.window.pending[0].id, refusal)
+        state.step.window.add_result(state.step.window.pending[0].id, refusal, "")
+        if event.answer == "revise" and state.active:
+            state.active.revisions.append(event.text)
     elif event.answer == "revise":
         _revise(state, handoff, event.text)
     else:
@@ -114,4 +124,4 @@ def _revise(state: State, handoff: ev.HandedOff, text: str) -> None:
     if goal.status == "passed":
         goal.status = "pending"
     if state.step:
-        state.step.window.tell(f"The person who runs this loop says: {text}")
+        state.step.tell(f"The person who runs this loop says: {text}")

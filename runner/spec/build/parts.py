@@ -3,16 +3,22 @@
 import json
 import math
 import os
+import re
 from pathlib import Path
 from typing import Any
 
-from runner.spec import schema, units
+from runner.spec import schema, units, user_schemas
 from runner.spec.model import (
+    AgentSpec,
     Budget,
     Command,
+    CommandTool,
     Commit,
     CopyCommit,
     GitCommit,
+    Maker,
+    McpServer,
+    Memory,
     ModelSpec,
     Notify,
     Price,
@@ -35,7 +41,11 @@ def shortened(text: str, limit: int) -> str:
 
 
 def command(value: str | list[str | int]) -> Command:
-    return value if isinstance(value, str) else tuple(map(str, value))
+    return value if isinstance(value, str) else arguments(value)
+
+
+def arguments(items: list[str | int]) -> tuple[str, ...]:
+    return tuple(item if isinstance(item, str) else str(item) for item in items)
 
 
 def with_command(entry: Data) -> Data:
@@ -71,6 +81,61 @@ def model(value: str | Data, folder: Path) -> ModelSpec:
         timeout=units.seconds(given["timeout"]),
         retries=int(given["retries"]),
         params=params,
+        rpm=given.get("rpm"),
+        fallbacks=tuple(model(other, folder) for other in given["fallbacks"]),
+    )
+
+
+def agent(value: str | Data) -> AgentSpec:
+    given = defaults({"preset": value} if isinstance(value, str) else value, "agent")
+    return AgentSpec(
+        preset=given.get("preset"),
+        command=command(given["command"]) if "command" in given else None,
+        args=arguments(given["args"]),
+        timeout=units.seconds(given["timeout"]),
+    )
+
+
+def maker(holder: Data, folder: Path) -> Maker | None:
+    if "agent" in holder:
+        return agent(holder["agent"])
+    return model(holder["model"], folder) if "model" in holder else None
+
+
+def tool(entry: Data) -> CommandTool | McpServer:
+    entry = defaults(entry, "tools", 0)
+    common: Data = {"env": variables(entry["env"]), "timeout": units.seconds(entry["timeout"])}
+    if "mcp" in entry:
+        is_url = isinstance(entry["mcp"], str) and re.match("https?://", entry["mcp"])
+        return McpServer(
+            command=None if is_url else command(entry["mcp"]),
+            url=entry["mcp"] if is_url else None,
+            allow=tuple(entry["allow"]) if "allow" in entry else None,
+            headers=entry["headers"],
+            **common,
+        )
+    return CommandTool(
+        name=entry["name"],
+        description=entry["description"],
+        parameters=user_schemas.of_arguments(entry["parameters"]),
+        command=command(entry["shell"]),
+        read_only=entry["read_only"],
+        **common,
+    )
+
+
+def memory(given: Data, folder: Path) -> Memory:
+    def tokens(tier: str, key: str = "max_tokens") -> int | None:
+        return units.count(given[tier][key]) if key in given[tier] else None
+
+    given = defaults(given, "memory")
+    return Memory(
+        working=tokens("working"),
+        offload_over=tokens("working", "offload_over"),
+        episodic=tokens("episodic"),
+        persistent=tokens("persistent"),
+        notes=given["persistent"].get("notes"),
+        embedder=model(given["recall"]["model"], folder) if given["recall"] else None,
     )
 
 
@@ -93,7 +158,7 @@ def rule(entry: Data, folder: Path) -> Rule:
         then=entry["then"],
         message=entry.get("message", ""),
         notify=Notify(**with_command(entry["notify"])) if "notify" in entry else None,
-        model=model(entry["model"], folder) if "model" in entry else None,
+        maker=maker(entry, folder),
         times=entry["times"],
         rollback=entry["rollback"],
     )

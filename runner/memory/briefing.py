@@ -1,0 +1,33 @@
+"""The message that opens each step: the context, what was tried, and the last verdicts."""
+
+from runner import prompts
+from runner.core.text import head_and_tail
+from runner.memory import context, episodes
+from runner.memory.limits import can_act, limits_for
+from runner.runtime import Runtime
+from runner.spec.model import SubGoal
+
+
+def render(runtime: Runtime, subgoal: SubGoal, shrink: int = 1) -> str:
+    """`shrink` divides the room for all that can be cut."""
+    goal, limits = runtime.state.goals[subgoal.name], limits_for(runtime, subgoal)
+    # A model that is shown its own mistake often copies it. Once it has, it is not shown it again.
+    afresh = bool(goal.attempts) and goal.attempts[-1] in goal.attempts[:-1] and not goal.revised
+    attempt = runtime.recorder.blobs.get(goal.attempts[-1]).decode() if goal.attempts else ""
+    verdicts = goal.round.shown() if goal.round else []
+    output = subgoal.output
+    if output and not goal.episodes and not (runtime.workspace.root / output).exists():
+        # That the output is missing is no news, and small models copy such lines into it.
+        verdicts = [each for each in verdicts if output not in each.reason]
+    share = limits.verdicts // shrink // max(sum(not each.passed for each in verdicts), 1)
+    return prompts.render(
+        "memory/briefing",
+        subgoal=subgoal,
+        can_act=can_act(runtime, subgoal),
+        context=context.gather(runtime, subgoal, limits.context, shrink),
+        episodes=[] if afresh else episodes.told(goal, limits.episodic // shrink),
+        attempt="" if afresh else head_and_tail(attempt, limits.context // 2 // shrink),
+        verdicts=[(verdict, head_and_tail(verdict.explanation(), share)) for verdict in verdicts],
+        last=goal.episodes[-1] if goal.episodes else None,
+        reopened=bool(goal.passes and goal.round and not goal.round.passed),
+    )
