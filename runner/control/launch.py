@@ -28,6 +28,7 @@ from runner.runtime import Runtime
 from runner.spec import load
 from runner.spec.model import Spec
 from runner.spec.problems import Failure, Refusal
+from runner.tools import table
 from runner.workspace import environment, lock, sandbox
 from runner.workspace.guard import Guard
 from runner.workspace.ignore import IgnoreRules
@@ -155,6 +156,7 @@ class Launcher:
         spec, notices = admit(spec, run, self.models, with_makers=with_makers)
         if with_makers:
             notices += agents.admit(spec)
+            notices += table.admit(spec)
             require_goals_to_fit(spec, self.models)
         return spec, notices
 

@@ -18,6 +18,8 @@ class Tool:
     run: Callable[..., str]
     # Such calls may run side by side, each in a thread, so `run` must not touch the journal.
     reads_only: bool = False
+    # An MCP server does, and its schema may be in a dialect that only it knows.
+    checks_its_arguments: bool = False
 
 
 def tool(

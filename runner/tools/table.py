@@ -9,8 +9,9 @@ from runner.core.messages import ToolCall
 from runner.core.text import one_line
 from runner.runtime import Runtime
 from runner.spec import user_schemas
-from runner.spec.model import SubGoal
+from runner.spec.model import Spec, SubGoal
 from runner.spec.problems import quoted
+from runner.tools import declared
 from runner.tools.base import Tool, ToolError
 from runner.tools.files import edit, read, write
 from runner.tools.give_up import give_up
@@ -22,9 +23,15 @@ from runner.workspace.workspace import OutOfBounds
 BUILT_IN = {tool.offer.name: tool for tool in (read, write, edit, search, shell, give_up)}
 
 
+def admit(spec: Spec) -> list[str]:
+    """What the user should know before a run with these tools. Raises if one cannot work."""
+    return declared.admit(spec)
+
+
 def offered(runtime: Runtime, subgoal: SubGoal) -> dict[str, Tool]:
     """A sub-goal's tools that act on the world. Those of memory are `runner.memory`'s."""
-    return {name: BUILT_IN[name] for name in subgoal.tools if name in BUILT_IN}
+    built_in = {name: BUILT_IN[name] for name in subgoal.tools if name in BUILT_IN}
+    return built_in | declared.offered(runtime, subgoal)
 
 
 def carry_out(runtime: Runtime, offered: Mapping[str, Tool], call: ToolCall) -> str:
@@ -51,7 +58,12 @@ def _arguments(offered: Mapping[str, Tool], call: ToolCall) -> dict[str, Any]:
         raise ToolError("the arguments hold half of a \\u escape pair, so the call was not run")
     # Many models write null for an argument that they mean to leave out.
     arguments = {name: value for name, value in given.items() if value is not None}
-    if errors := user_schemas.violations(offered[call.name].offer.parameters, arguments):
+    schema = offered[call.name].offer.parameters
+    if offered[call.name].checks_its_arguments:
+        required = schema["required"] if isinstance(schema.get("required"), list) else []
+        arguments |= {name: None for name in given.keys() - arguments.keys() if name in required}
+        schema = {"required": list(map(str, required))}
+    if errors := user_schemas.violations(schema, arguments):
         said = "; ".join(": ".join([*map(str, error.path), error.message]) for error in errors)
         raise ToolError(f"the call was not run: {one_line(said, 500)}")
     return arguments

@@ -2,15 +2,23 @@
 
 import json
 import os
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from runner.spec import keys
-from runner.spec.model import Spec
+from runner.spec import keys, templates
+from runner.spec.document import Document
+from runner.spec.meaning import goal_holders
+from runner.spec.model import CommandTool, Spec
+from runner.spec.problems import KeyPath
 
 # Linux refuses to start a program with a variable over 128 KiB, and macOS with 1 MB in all.
 _LONGEST_VALUE = 100_000
 _LONGEST_TOTAL = 500_000
+# No secrets, and no command can do without them, even where a tool's `env` is built from one.
+_EVERYONES = {"HOME", "LANG", "LOGNAME", "PATH", "PWD", "SHELL", "TERM", "TMPDIR", "USER"}
+_SHORTEST_SECRET = 8
 _UNATTENDED = {
     "PAGER": "cat",
     "GIT_PAGER": "cat",
@@ -25,9 +33,56 @@ _UNATTENDED = {
 }
 
 
-def inherited(spec: Spec) -> dict[str, str]:
+@dataclass(frozen=True)
+class Inherited:
+    values: dict[str, str]
+    withheld: set[str]  # From every command of the maker or of a check.
+
+
+def inherited(spec: Spec) -> Inherited:
     dropped = ["PYTHONPYCACHEPREFIX", *(f"INPUT_{name.upper()}" for name in spec.source.inputs)]
-    return keys.without_keys(os.environ, [*spec.key_variables, *dropped])
+    declared = (each for subgoal in spec.subgoals.values() for each in subgoal.declared_tools)
+    for tool in (each for each in declared if isinstance(each, CommandTool)):
+        dropped += [f"ARG_{name.upper()}" for name in tool.parameters["properties"]]
+    values = keys.without_keys(os.environ, [*spec.key_variables, *dropped])
+    return Inherited(values, for_one_tool(spec))
+
+
+def tool_entries(spec: Spec) -> Iterator[tuple[KeyPath, dict[str, Any]]]:
+    """The commands and servers in any `tools`, with their templates unfilled."""
+    document = Document.stored(spec.source.document, spec.source.path)
+    for path, _ in goal_holders(document):
+        yield from document.entries((*path, "tools"))
+
+
+def for_one_tool(spec: Spec) -> set[str]:
+    """The variables that a tool's `env` or `headers` reads. Only that tool is to see them."""
+    return _read_by_tools(spec, "env", "headers")
+
+
+def without_tool_secrets(spec: Spec, text: str) -> str:
+    """For a message about a server, which may repeat its address, its command or a header."""
+    values = {
+        name: os.environ[name].strip() for name in _read_by_tools(spec, "env", "headers", "mcp")
+    }
+    for name, value in sorted(values.items(), key=lambda item: -len(item[1])):
+        if len(value) >= _SHORTEST_SECRET:
+            text = text.replace(value, f"${name}")
+    return text
+
+
+def _read_by_tools(spec: Spec, *fields: str) -> set[str]:
+    texts: list[Any] = []
+    for _, entry in tool_entries(spec):
+        for given in (entry.get(field, []) for field in fields):
+            if isinstance(given, dict | list):
+                texts += given.values() if isinstance(given, dict) else given
+            elif given.startswith(("http://", "https://")):  # A command as text is no template.
+                texts.append(given)
+    read = (
+        found for text in texts if isinstance(text, str) for found in templates.references(text)
+    )
+    return {key for name, key in read if name == "env" and key and key in os.environ} - _EVERYONES
 
 
 def added(spec: Spec, run: str, inputs_file: Path) -> dict[str, str]:

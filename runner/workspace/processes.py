@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -13,6 +14,7 @@ from typing import IO, Literal
 
 from runner.spec import units
 from runner.spec.model import Command
+from runner.workspace.environment import Inherited
 from runner.workspace.reaper import Reaper
 from runner.workspace.sandbox import Layout, Sandbox
 
@@ -80,23 +82,44 @@ class Finished:
 
 class Processes:
     def __init__(
-        self, cwd: Path, inherited: Mapping[str, str], added: Mapping[str, str], scratch: Path
+        self, cwd: Path, inherited: Inherited, added: Mapping[str, str], scratch: Path
     ) -> None:
         self.cwd = cwd
         self.scratch = scratch
         self.reaper = Reaper(scratch)
         [self.owner] = self.reaper.marker.values()
-        self.environment = {**inherited, **added, **self.reaper.marker}
+        self.environment = {**inherited.values, **added, **self.reaper.marker}
         self.sandbox: Sandbox | None = None
+        # For what can be asked to stop, such as a server, before `end_all` kills the rest.
+        self.before_ending = ExitStack()
         self._added = added
+        self._withheld = inherited.withheld - added.keys()
+        self._starting = threading.Lock()
 
     def confine(self, sandbox: Sandbox | None, layout: Callable[[Confined], Layout]) -> None:
         self.sandbox, self._layout = sandbox, layout
 
     def end_all(self) -> None:
-        self.reaper.end_all()
+        self.before_ending.close()
+        with self._starting:
+            self.reaper.end_all()
         if self.sandbox:
             self.sandbox.clean_up()
+
+    def invocation(
+        self,
+        command: Command,
+        confined: Confined | None,
+        env: Mapping[str, str],
+        cwd: Path | None = None,
+    ) -> tuple[list[str], dict[str, str]]:
+        """The arguments and the whole environment that `command` is started with."""
+        argv = _argv(command)
+        if confined and self.sandbox:
+            argv = self.sandbox.wrap(argv, self._layout(confined), {**self._added, **env})
+        withheld = self._withheld if confined else ()
+        shared = {name: value for name, value in self.environment.items() if name not in withheld}
+        return argv, {**shared, "PWD": str(cwd or self.cwd), **env}
 
     @contextmanager
     def run(
@@ -113,9 +136,7 @@ class Processes:
         let_children_live: bool = False,
     ) -> Iterator[Finished]:
         """Run `command` to its end. `poll` may raise, which ends the command too."""
-        argv, cwd = _argv(command), cwd or self.cwd
-        if confined and self.sandbox:
-            argv = self.sandbox.wrap(argv, self._layout(confined), {**self._added, **(env or {})})
+        argv, environment = self.invocation(command, confined, env or {}, cwd)
         # Files, not pipes: a child left in the background would hold a pipe open.
         with ExitStack() as stack:
             given, out, err = (
@@ -123,18 +144,20 @@ class Processes:
             )
             given.write(stdin if isinstance(stdin, bytes) else stdin.encode(errors="replace"))
             given.seek(0)
-            process = subprocess.Popen(
-                argv,
-                cwd=cwd,
-                env={**self.environment, "PWD": str(cwd), **(env or {})},
-                stdin=given,
-                stdout=out,
-                stderr=out if interleave else err,
-                start_new_session=True,
-            )
+            with self._starting:  # Tools that only read start theirs from several threads.
+                process = subprocess.Popen(
+                    argv,
+                    cwd=cwd or self.cwd,
+                    env=environment,
+                    stdin=given,
+                    stdout=out,
+                    stderr=out if interleave else err,
+                    start_new_session=True,
+                )
             outputs, stopped = (Output(out), Output(err)), "was interrupted"
             try:
-                self.reaper.adopt(process.pid)
+                with self._starting:
+                    self.reaper.adopt(process.pid)
                 stopped = _wait(process, timeout, poll, outputs)
             finally:
                 if stopped or not let_children_live:

@@ -50,7 +50,9 @@ def _subgoal(name: str, own: Data, top: Data, source: Source) -> SubGoal:
     folder, roles = Path(source.path).parent, _roles(own, top)
     maker = parts.maker(roles, folder)
     assert maker
-    tools: list[str | Data] = own.get("tools", top.get("tools", [] if "output" in own else [*DEFAULT_TOOLS]))
+    tools: list[str | Data] = own.get(
+        "tools", top.get("tools", [] if "output" in own else [*DEFAULT_TOOLS])
+    )
     built_in = [entry for entry in tools if isinstance(entry, str)]
     run_caps = defaults(top["budget"], "budget")
     steps = math.inf if "steps" in run_caps else STEPS_FOR_EACH_SUBGOAL
