@@ -35,7 +35,7 @@ from runner.memory import notes
 from runner.notify import notify
 from runner.runtime import Runtime
 from runner.spec.model import SubGoal
-from runner.workspace.opening import open_workspace
+from runner.workspace.opening import is_there, open_workspace
 from runner.workspace.snapshots import files_in
 
 
@@ -57,7 +57,7 @@ def loop(runtime: Runtime) -> None:
 
 def prepare(runtime: Runtime, *, to_deliver: bool = True) -> None:
     """Open the workspace, and find out before any model is paid whether work can be delivered."""
-    if not runtime.state.files.ready or not runtime.workspace.root.is_dir():
+    if not runtime.state.files.ready or not is_there(runtime.workspace):
         open_workspace(runtime.guard, runtime.deadline)
     if not runtime.state.files.ready:
         runtime.recorder.record(WorkspaceReady(survey(runtime) if to_deliver else {}))

@@ -100,10 +100,7 @@ def test_a_failed_setup_is_tried_again_on_the_original_as_the_user_mended_it(pro
     assert project.cli("resume", "last").code == 0
 
 
-@pytest.mark.parametrize(
-    "setup_fails_once",
-    [False, pytest.param(True, marks=pytest.mark.xfail(reason="FINDING: use is_there"))],
-)
+@pytest.mark.parametrize("setup_fails_once", [False, True])
 def test_a_lost_copy_is_made_again_with_the_work_so_far(project, setup_fails_once):
     project.write({"gone": "", ".gitignore": "prepared"})
     offline = project.base / "offline"

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from runner.checks import counts, metric, programs, stated
 from runner.checks.base import LONGEST_REASON, Trial, could_not_run, failed
 from runner.checks.counts import Counts
-from runner.checks.logs import Digest, uncoloured
+from runner.checks.logs import Digest, read_lines, uncoloured
 from runner.core.text import head_and_tail, plural
 from runner.core.verdict import Verdict
 from runner.spec.model import ShellCheck, show_command
@@ -34,7 +34,7 @@ def run(check: ShellCheck, trial: Trial) -> Verdict:
         if program := programs.not_found(check.command, finished):
             return could_not_run(check, programs.advice(program))
         tally, digest = counts.Tally(), Digest(LONGEST_REASON - 1_000)
-        for line in map(uncoloured, chain(finished.stdout.lines(), finished.stderr.lines())):
+        for line in chain(read_lines(finished.stdout), read_lines(finished.stderr)):
             tally.feed(line)
             digest.feed(trial.runtime.recorder.redact(line))
         reports = [

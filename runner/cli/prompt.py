@@ -40,7 +40,8 @@ def ask(journal: Journal, result: Result) -> dict[str, Any] | None:
     """The answer and its text, or None to leave the run waiting."""
     # What was typed before the question was asked is no answer to it.
     termios.tcflush(sys.stdin, termios.TCIFLUSH)
-    on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    stops = (signal.SIGINT, signal.SIGTERM)
+    handlers = {stop: signal.signal(stop, signal.default_int_handler) for stop in stops}
     try:
         while True:
             line = _read("\napprove, revise TEXT, reject, or later? ", journal, result)
@@ -57,7 +58,8 @@ def ask(journal: Journal, result: Result) -> dict[str, Any] | None:
         complain("\nNothing was approved. The run is saved, and goes on waiting.")
         return None
     finally:
-        signal.signal(signal.SIGTERM, on_terminate)
+        for stop, handler in handlers.items():
+            signal.signal(stop, handler)
 
 
 def _read(question: str, journal: Journal, result: Result) -> str:

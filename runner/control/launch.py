@@ -32,6 +32,7 @@ from runner.tools import table
 from runner.workspace import environment, lock, sandbox
 from runner.workspace.guard import Guard
 from runner.workspace.ignore import IgnoreRules
+from runner.workspace.opening import is_there
 from runner.workspace.protection import Protection
 from runner.workspace.scope import MAX_FILES, Scope
 from runner.workspace.workspace import Workspace
@@ -198,7 +199,7 @@ def _amended(state: State, settings: Mapping[str, Any] | None) -> Spec:
 def _account_for_the_gap(runtime: Runtime) -> None:
     """Changes since the last snapshot are the user's, unless a crash cut something short."""
     state = runtime.state
-    if not state.files.ready or not runtime.workspace.root.is_dir():
+    if not state.files.ready or not is_there(runtime.workspace):
         return
     cut_short = decide(runtime.spec, state) if state.status == "running" else None
     if state.files.unsaved or isinstance(cut_short, Observe):

@@ -7,10 +7,8 @@ from runner.models.registry import Models
 from runner.runtime import Runtime
 from runner.spec import load
 from runner.spec.model import AgentSpec, Maker, Spec, SubGoal
+from runner.spec.units import TIER_BYTES_PER_TOKEN
 
-# A tier's size in tokens is kept at what is usual for prose and code. What must fit a window is
-# reckoned at the lower `BYTES_PER_TOKEN`.
-TIER_BYTES_PER_TOKEN = 4
 # An agent program manages a window of its own, and is taken to have at least this much.
 _AGENT_WINDOW = 128_000
 

@@ -49,7 +49,7 @@ def all_of(runtime: Runtime) -> list[str]:
 
 
 def save(runtime: Runtime) -> None:
-    """Add to the `notes` file what it lacks. That is looprun's change, and none of the run's."""
+    """Add to the `notes` file what it lacks."""
     if not runtime.state.notes or not (path := _file(runtime)):
         return
     if not (new := all_of(runtime)[len(_kept(runtime)) :]):
@@ -61,7 +61,7 @@ def save(runtime: Runtime) -> None:
     # Appended, because runs that are isolated from each other share this file.
     with path.open("ab") as file:
         file.write((unended + "".join(f"- {line}{line_end}" for line in new)).encode())
-    runtime.guard.note("command")
+    runtime.guard.note("looprun")
 
 
 def _kept(runtime: Runtime) -> list[str]:

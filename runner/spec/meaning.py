@@ -10,7 +10,9 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
 
-from runner.spec import schema
+from pathspec import GitIgnoreSpec
+
+from runner.spec import schema, units
 from runner.spec.document import Document
 from runner.spec.model import BRAKES
 from runner.spec.problems import KeyPath, Problem, closest, suggest
@@ -31,6 +33,7 @@ def check(document: Document) -> None:
             if "copy" in entry and "to" not in entry:
                 document.report(where, "`copy` needs `to`: add the folder to copy to")
     _check_output(document, ("memory", "persistent", "notes"))
+    _check_goals_fit(document)
     _check_workspace(document)
     for path, rule in document.entries(("handoff",)):
         _check_rule(document, path, rule)
@@ -135,12 +138,44 @@ def _check_workspace(document: Document) -> None:
     def setting(key: str, default: Any = None) -> Any:
         return document.get(("workspace", key), default)
 
+    for key in ("protect", "writable", "hide", "include"):
+        for index, pattern in enumerate(setting(key) if isinstance(setting(key), list) else ()):
+            _check_path_pattern(document, ("workspace", key, index), str(pattern))
     if setting("include") and not setting("isolate"):
         message = "`include` has no effect without `isolate: true`: add that, or remove this"
         document.report(("workspace", "include"), message, at_key=True)
     if setting("network") is False and setting("sandbox", "none") == "none":
         message = "only a sandbox can cut off the network: add `sandbox: bubblewrap`"
         document.report(("workspace", "network"), message, at_key=True)
+
+
+def _check_path_pattern(document: Document, path: KeyPath, pattern: str) -> None:
+    if ".." in PurePosixPath(pattern.removeprefix("!")).parts:
+        document.report(path, f"`{pattern}` is outside the workspace: give a pattern within it")
+    try:
+        GitIgnoreSpec.from_lines([pattern], backend="simple")
+    except (ValueError, re.error):
+        fix = "write one like `tests/` or `*.lock`"
+        document.report(path, f"`{pattern}` is not a gitignore-style pattern: {fix}")
+
+
+def _check_goals_fit(document: Document) -> None:
+    """The default size depends on the model, so a run checks that when it starts."""
+    tokens = document.get(("memory", "persistent", "max_tokens"))
+    if not re.match(schema.named("spec").root["$defs"]["count"]["pattern"], str(tokens)):
+        return None
+    for path, _ in goal_holders(document):
+        places = ((*at, key) for at in ((), path) for key in ("goal", "constraints"))
+        values = (document.get(place, "") for place in places)
+        text = "".join({"".join(map(str, v)) if isinstance(v, list) else str(v) for v in values})
+        need = len(text.encode(errors="replace")) // units.TIER_BYTES_PER_TOKEN
+        if need > units.count(tokens):
+            message = (
+                f"the goal and the constraints are about {need:,} tokens: move the detail to "
+                "`context`, or raise `memory.persistent.max_tokens`"
+            )
+            return document.report((*path, "goal"), message)
+    return None
 
 
 def warnings(document: Document) -> list[Problem]:

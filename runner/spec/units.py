@@ -6,6 +6,9 @@ import sys
 
 _MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6}
 _SECONDS = {"d": 86_400, "h": 3_600, "m": 60, "s": 1, "": 1}
+# Memory's tiers are sized at what is usual for prose and code. What must fit a model's window is
+# reckoned more warily.
+TIER_BYTES_PER_TOKEN = 4
 
 
 def amount(value: float | str) -> float:

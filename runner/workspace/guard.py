@@ -91,7 +91,8 @@ class Guard:
         not_the_runs = {
             path: new
             for path, (old, new) in moved.items()
-            if self._moves_the_base(by, untouched=base[path] == old, guarded=path in guarded)
+            if path == self.workspace.notes
+            or self._moves_the_base(by, untouched=base[path] == old, guarded=path in guarded)
         }
         if by == "user" and files_in(moved):
             _save(self.recorder, self.workspace.root, targets_of(moved), files_in(moved), "user")

@@ -28,6 +28,8 @@ class Workspace:
         self.ignore = ignore
         self.protection = Protection(spec)
         self.scope = Scope(ignore, self.protection.named)
+        # Kept from run to run, so a change to it is never one of this run's, whoever makes it.
+        self.notes = spec.memory.notes and os.path.normpath(spec.memory.notes)
         self._network = spec.workspace.network
         self._inputs_file = scratch / "inputs.json"
         scratch.mkdir(parents=True, exist_ok=True)

@@ -41,11 +41,11 @@ def make_run(name: str, steps: int) -> int:
         return journal.state(name).seq
 
 
-def resume(name: str) -> float:
-    began = time.perf_counter()
+def resume(name: str) -> tuple[float, float]:
+    began, used = time.perf_counter(), sum(os.times()[2:4])
     done = subprocess.run([sys.executable, "-m", "runner", "resume", name], capture_output=True)
     assert done.returncode == 4, done.stderr
-    return time.perf_counter() - began
+    return time.perf_counter() - began, sum(os.times()[2:4]) - used
 
 
 def main() -> None:
@@ -55,9 +55,10 @@ def main() -> None:
         few, many = make_run("short", 1), make_run("long", STEPS)
         assert many >= 10_000
         pairs = [(resume("short"), resume("long")) for _ in range(REPEATS)]
-    short, long = (statistics.median(times) for times in zip(*pairs, strict=True))
-    print(f"{few:,} events: {short:.2f} s; {many:,} events: {long:.2f} s (medians of {REPEATS})")
-    print(f"beyond start-up: {long - short:.2f} s")
+    print(f"{few:,} events against {many:,}, medians of {REPEATS}")
+    for at, clock in enumerate(("elapsed", "processor")):
+        short, long = (statistics.median(pair[run][at] for pair in pairs) for run in (0, 1))
+        print(f"{clock}: {short:.2f} s and {long:.2f} s, so {long - short:.2f} s beyond start-up")
 
 
 if __name__ == "__main__":

@@ -43,6 +43,12 @@ class Finish:
     def of(self, kind):
         return [event for event in self.events if event["type"] == kind]
 
+    def replies(self, *roles):
+        """The calls that were finished, by default those of the maker and the judges."""
+        done = {event["call"] for event in self.of("call_finished")}
+        started = (event for event in self.of("call_started") if event["call"] in done)
+        return [event for event in started if event["role"] in (roles or ("maker", "judge"))]
+
     def tool_calls(self, *outcomes):
         """The arguments of the calls that ended so, as JSON text."""
         replies = (event["reply"]["message"] for event in self.of("call_finished"))
@@ -131,8 +137,10 @@ class Crashes:
         known = ("ok", "error", "gave_up")
         assert got.tool_calls(*known) == wanted.tool_calls(*known), f"{where}: other tool calls"
         asked_again = {line["position"] for line in got.bill if line["again"]}
-        finished = len(wanted.of("call_finished")) + len(asked_again)
-        assert len(got.of("call_finished")) == finished, f"{where}: a finished call was repeated"
+        finished = len(wanted.replies()) + len(asked_again)
+        assert len(got.replies()) == finished, f"{where}: a finished call was repeated"
+        asked = [call["question"] for call in got.replies("summarizer")]
+        assert len(asked) == len(set(asked)), f"{where}: a finished summary was repeated"
         _assert_no_spend_is_forgotten(got)
         return got
 

@@ -34,8 +34,13 @@ def _changed(state: State, event: ev.FilesChanged) -> None:
         files.rewritten |= not files.byproducts.issuperset(event.paths)
     elif event.by == "user":
         _adopt(state, event)
-    elif event.by == "command" and any(key.startswith("subgoals.") for key in state.open_commits):
-        state.revision += 1  # A sub-goal's commit has changed files, and the run is not over.
+    elif event.by == "command" and not _is_handing_over(state):
+        state.revision += 1
+
+
+def _is_handing_over(state: State) -> bool:
+    """The run's own commits come after the last check, and may do as they like with the files."""
+    return any(key.startswith("commit.") for key in (*state.commits, *state.open_commits))
 
 
 def _adopt(state: State, event: ev.FilesChanged) -> None:
