@@ -60,6 +60,23 @@ def test_a_listed_model_is_charged_its_listed_prices(project, provider, streams)
     assert result.usage.usd == pytest.approx((100 * 3 + 500 * 0.3 + 400 * 3.75 + 10 * 15) / 1e6)
 
 
+@pytest.mark.parametrize("streams", [False, True])
+@pytest.mark.parametrize("completion", [500, 100], ids=["within the reply", "in the total alone"])
+def test_reasoning_and_cache_writes_are_priced_once(project, provider, streams, completion):
+    counts = {
+        "completion_tokens": completion,
+        "completion_tokens_details": {"reasoning_tokens": 400},
+        "prompt_tokens_details": {"cached_tokens": 600, "cache_write_tokens": 300},
+    }
+    price = {"input": 10, "output": 20, "cached_input": 1, "cache_write": 13}
+    reply = Say("hello", usage=(1000, 500), counts=counts)
+
+    result = Wire(project, provider, "openai", streams).run(LETTER, reply, price=price)
+
+    assert result.usage.tokens == 1500
+    assert result.usage.usd == pytest.approx((100 * 10 + 600 * 1 + 300 * 13 + 500 * 20) / 1e6)
+
+
 def test_a_reply_without_usage_is_charged_an_estimate_that_is_marked(wire):
     result = wire.run(LETTER, Say("hello " * 50, usage=None))
 

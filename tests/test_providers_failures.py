@@ -139,6 +139,37 @@ def test_a_prompt_that_is_too_long_is_a_clear_error(wire, provider):
     assert len(provider.requests) <= 3
 
 
+@pytest.mark.parametrize(
+    "error",
+    [
+        Error(400, "This model's maximum context length is 8192 tokens."),
+        Error(400, "Your input exceeds the context window of this model."),
+        Error(400, "Please reduce the length of the messages.", code="context_length_exceeded"),
+        Error(400, "prompt is too long: 9000 tokens > 8192 maximum"),
+        Error(400, "input length and `max_tokens` exceed context limit: 8000 + 900 > 8192"),
+        Error(400, "Input is too long for requested model."),
+        Error(400, "the request exceeds the available context size, try increasing it"),
+        Error(413, "Request exceeds the maximum allowed number of bytes."),
+    ],
+    ids=lambda error: error.message[:24],
+)
+def test_each_wording_of_overflow_leads_to_a_shorter_prompt(wire, provider, waits, error):
+    spec = {**SPEC, "context": [{"text": "Some background. " * 2_500}]}
+
+    result = wire.run(spec, error, "hello")
+
+    first, second = provider.requests
+    assert (result.passed, result.steps, result.usage.tokens, waits) == (True, 1, 110, [])
+    assert len(second.text) < len(first.text)
+
+
+def test_a_model_that_cannot_call_tools_is_told_apart(wire):
+    result = wire.run({**SPEC, "tools": ["read"]}, Error(400, "smollm2 does not support tools"))
+
+    assert result.reason == "model"
+    assert "no `tools`" in result.message
+
+
 def test_a_parameter_s_bad_value_is_refused_before_any_call(project, provider):
     model = provider.model("anthropic", "claude-sonnet-4-5", params={"reasoning_effort": "huge"})
 

@@ -129,6 +129,21 @@ def test_a_key_in_a_file_reaches_no_maker_judge_or_output(project, provider, mon
     assert_unseen(project, provider, outcome.stdout, outcome.stderr)
 
 
+def test_a_fallback_s_key_goes_to_it_alone_and_is_as_secret(project, provider, monkeypatch):
+    monkeypatch.setenv("SPARE_KEY", KEY)
+    project.write({"settings.txt": KEY})
+    look = shell("env > tool.env; cat settings.txt")
+    provider.script(Error(503, f"Try {KEY}"), [look, write("a.txt", "hello")], "Done.")
+    spare = provider.model("anthropic", api_key_env="SPARE_KEY")
+
+    outcome = project.run({**SPEC, "model": provider.model(retries=0, fallbacks=[spare])})
+
+    assert outcome.code == 0
+    assert [request.key for request in provider.requests] == [None, KEY, KEY]
+    assert "SPARE_KEY" not in project.read("tool.env")
+    assert_unseen(project, provider, outcome.stdout, outcome.stderr)
+
+
 @pytest.mark.parametrize("name", ["OPENAI_API_KEY", "TEAM_KEY"])
 def test_a_template_cannot_read_a_key(project, provider, monkeypatch, name):
     monkeypatch.setenv(name, KEY)

@@ -2,9 +2,10 @@
 
 import math
 
+from runner.models.fallbacks import with_fallbacks
 from runner.models.registry import Models
 from runner.spec import load
-from runner.spec.model import Spec
+from runner.spec.model import ModelSpec, Spec
 from runner.spec.overrides import EMBEDDED_DEFAULT
 from runner.spec.problems import KeyPath
 
@@ -18,7 +19,7 @@ def admit(
     spec: Spec, run: str, models: Models, *, with_makers: bool = True
 ) -> tuple[Spec, list[str]]:
     """The spec to run, and what the user should be told about it."""
-    used = [*spec.judges(), *(spec.working_models() if with_makers else ())]
+    used = with_fallbacks([*spec.judges(), *(spec.working_models() if with_makers else ())])
     unpriced = [model.name for model in used if not models[model].profile.tariff.tiers]
     notices = _advice(spec) if with_makers else []
     if not unpriced:
@@ -44,14 +45,17 @@ def _usd_caps_set_by_the_user(spec: Spec) -> list[KeyPath]:
 def _advice(spec: Spec) -> list[str]:
     advice = []
     for subgoal in spec.subgoals.values():
-        name = subgoal.maker.name
-        if name == EMBEDDED_DEFAULT:
+        if subgoal.maker.name == EMBEDDED_DEFAULT:
             advice.append(
                 "This is the small embedded default model. For harder work name another with "
                 "`model:`, --model or LOOPRUN_MODEL."
             )
-        if name.startswith("ollama/") and subgoal.tools:
-            advice.append(f"{name} has no native tool calls: use ollama_chat/{name[7:]} instead.")
+        if isinstance(subgoal.maker, ModelSpec) and subgoal.tools:
+            advice += [
+                f"{model.name} has no native tool calls: use ollama_chat/{model.name[7:]} instead."
+                for model in with_fallbacks([subgoal.maker])
+                if model.name.startswith("ollama/")
+            ]
     if any(judge.name.startswith("embedded/HuggingFaceTB/SmolLM") for judge in spec.judges()):
         advice.append("A model this small is no reliable judge: name another in `models.judge`.")
     return list(dict.fromkeys(advice))

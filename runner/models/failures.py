@@ -16,8 +16,13 @@ _NO_CREDIT = re.compile(
 _BAD_KEY = re.compile(
     r"api.?key.{0,20}(not valid|invalid)|missing.{0,30}(api.?key|credentials)", re.I
 )
+# Overflow has no status of its own, and litellm knows only some of its wordings.
+_OVERFLOW = re.compile(
+    r"context_length_exceeded|exceeds the context (window|length)|input is too long", re.I
+)
+_STALE_THINKING = re.compile(r"invalid .?signature.? in .?thinking", re.I)
 _LITELLM_PREFIX = re.compile(r"^(litellm\.\w+: |\w+Error: |\w+Exception - )+")
-_MESSAGE_IN_JSON = re.compile(r'"message": ?"((?:[^"\\]|\\.)+)"')
+_MESSAGE_IN_JSON = re.compile(r'"(?:message|error)": ?"((?:[^"\\]|\\.)+)"')
 
 
 def said(error: Exception) -> str:
@@ -42,17 +47,23 @@ def classify(
     status = getattr(error, "status_code", None) or 500
     headers = getattr(error, "litellm_response_headers", None) or {}
     words, causes = said(error), list(_causes(error))
-    if overflow:
+    # OpenAI tells some errors apart by a code, which is in the body and not in the message.
+    whole = f"{error} {getattr(error, 'body', '')}"
+    if overflow or status == 413 or _OVERFLOW.search(whole):
         return ModelError("overflow", words)
-    # OpenAI tells this from a rate limit by a code, which is in the body and not in the message.
-    if status == 402 or _NO_CREDIT.search(f"{error} {getattr(error, 'body', '')}"):
+    if status == 402 or _NO_CREDIT.search(whole):
         return ModelError(
-            "lasting", f"the account behind {key_variable} has no credit left: {words}"
+            "credit", f"the account behind {key_variable} has no credit left: {words}"
         )
     if status in (401, 403) or _BAD_KEY.search(words):
         return ModelError(
             "lasting", f"the key is missing or was refused, so check {key_variable}: {words}"
         )
+    if status == 400 and _STALE_THINKING.search(words):
+        return ModelError("thinking", words)
+    if status == 400 and "does not support tools" in words:
+        fix = "name one that can, or give the spec an `output` and no `tools`"
+        return ModelError("lasting", f"it cannot call tools, so {fix}: {words}")
     if status in (400, 422) and sent_schema:
         return ModelError("schema", words)
     if status < 500 and status not in (408, 409, 429):

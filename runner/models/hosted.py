@@ -17,7 +17,7 @@ import openai
 
 from runner.core.messages import Reply, Usage
 from runner.core.ports import Watcher
-from runner.models import failures, prices, wire
+from runner.models import caching, failures, prices, wire
 from runner.models.protocol import Attempt, ModelError, profile_for
 from runner.spec import keys
 from runner.spec.model import ModelSpec
@@ -58,6 +58,9 @@ class HostedModel:
             shortest = room + self.profile.shortest_reply
             longest = spec.max_output_tokens or room + self.profile.longest_reply
             self.profile = replace(self.profile, shortest_reply=shortest, longest_reply=longest)
+        self.marks_cache = caching.needs_markers(
+            self.provider, bare_name, self.listing, spec.params
+        )
         self.key_variable = spec.api_key_env or keys.variables_for(f"{self.provider}/")[0]
 
     def _thinking(self, bare_name: str) -> Any:
@@ -114,9 +117,12 @@ class HostedModel:
 
     def _arguments(self, attempt: Attempt) -> dict[str, Any]:
         request = attempt.request
+        messages = wire.messages(request.messages, self.spec.name)
+        if self.marks_cache and attempt.role == "maker":
+            messages = caching.marked(messages, goes_on=bool(request.tools))
         arguments: dict[str, Any] = {
             "model": self.spec.name,
-            "messages": wire.messages(request.messages, self.spec.name),
+            "messages": messages,
             "max_tokens": attempt.max_tokens,
             "timeout": attempt.timeout,
             "max_retries": 0,

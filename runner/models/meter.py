@@ -1,12 +1,11 @@
 """The one way to call a model: reserve the worst case, call, settle, and retry what will pass."""
 
 import math
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import zip_longest
 
 import msgspec
-import tenacity
-from msgspec.structs import replace
 
 from runner.core import budget, text
 from runner.core.budget import Cap, Charge, Demand
@@ -14,15 +13,16 @@ from runner.core.deadline import Deadline
 from runner.core.events import CallFailed, CallFinished, CallStarted, Noticed
 from runner.core.messages import Reply, Request, Role, Usage
 from runner.core.ports import OverBudget, Recorder, RunError
+from runner.models import replies, retries
 from runner.models.background import Background
+from runner.models.concessions import Concessions
+from runner.models.fallbacks import Outages, with_fallbacks
+from runner.models.pacing import Pacer
 from runner.models.feed import Feed
 from runner.models.protocol import Attempt, ModelError
 from runner.models.registry import Models
 from runner.spec import units
 from runner.spec.model import ModelSpec, Spec
-
-_BACKOFF = tenacity.wait_exponential(multiplier=0.5, max=60) + tenacity.wait_random(0, 0.25)
-_LONGEST_RETRY_AFTER = 900
 
 
 class TooLong(Exception):
@@ -48,32 +48,42 @@ class Meter:
         self.models = models
         self.deadline = Deadline(spec, recorder)
         self.background = Background(self.deadline.poll)
-        self._refuse_schemas: set[str] = set()
+        self.pacer = Pacer(with_fallbacks([*spec.working_models(), *spec.judges()]))
+        self._outages = Outages()
+        self._concessions = Concessions()
 
     def ask(self, call: Call) -> Reply:
         if reply := self.recorder.state.answers.get(call.question):
             return reply
-        retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception(_will_pass),
-            stop=tenacity.stop_after_attempt(call.model.retries + 1),
-            wait=_pause,
-            sleep=self._wait_to_retry,
-            reraise=True,
-        )
-        try:
-            self.longest_reply(call)  # No download for a call that cannot be made.
-            model = self.models[call.model]
-            self.background.call(lambda: model.prepare(self.recorder.watcher), math.inf)
-            return retrying(self._attempt, call)
-        except ModelError as error:
-            said = self._shown(error)
-            if error.kind == "overflow":
-                raise TooLong(said) from error
-            if error.retry_after and error.retry_after > _LONGEST_RETRY_AFTER:
-                said += f" (it asks for a wait of {units.show_seconds(error.retry_after)})"
-            raise RunError(
-                "model", f"The {call.role}'s model, {call.model.name}: {said}"
-            ) from error
+        order = self._outages.order(call.model)
+        failures: list[str] = []
+        misfit: TooLong | OverBudget | None = None
+        for model, following in zip_longest(order, order[1:]):
+            if misfit and self._outages.is_resting(model):
+                break
+            # One attempt shows whether a model is back, while another stands ready.
+            on_trial = model in self._outages and following and following not in self._outages
+            try:
+                reply = self._ask_one(replace(call, model=model), 0 if on_trial else model.retries)
+            except (TooLong, OverBudget) as error:
+                # Another fallback may have a larger window or a lower price.
+                self.deadline.poll()
+                if model is call.model:
+                    raise
+                misfit = misfit or error
+                lacking = "window" if isinstance(error, TooLong) else "budget"
+                self.recorder.record(Noticed(f"A call to {model.name} does not fit the {lacking}."))
+            except ModelError as error:
+                failures.append(f"{model.name}: {self._explained(error)}")
+                if error.kind not in ("passing", "credit"):
+                    raise _gave_out(call, failures) from error
+                self._leave(model, following, error)
+            else:
+                if model in self._outages:
+                    self._outages.end(model)
+                    self.recorder.record(Noticed(f"{model.name} answers again."))
+                return reply
+        raise misfit or _gave_out(call, failures)
 
     def worst_case(self, model: ModelSpec, prompt_tokens: int) -> Demand:
         return budget.worst_case(self.models[model].profile.tariff, prompt_tokens)
@@ -81,9 +91,10 @@ class Meter:
     def longest_reply(self, call: Call) -> int:
         """What the window and the budget leave room for. Raises if that is nothing."""
         profile = self.models[call.model].profile
-        estimate = _likely_tokens(call.request, call.model.name)
+        estimate = replies.likely_tokens(call.request, call.model.name)
         if (room := profile.context_window - estimate) < profile.shortest_reply:
-            raise TooLong(f"about {estimate:,} tokens, for a window of {profile.context_window:,}")
+            window = f"a window of {profile.context_window:,} in {call.model.name}"
+            raise TooLong(f"about {estimate:,} tokens, for {window}")
         demand = self.worst_case(call.model, budget.prompt_bound(call.request, call.model.name))
         longest = budget.longest_reply(
             self.recorder.state.accounts(self.spec, call.subgoal),
@@ -95,25 +106,37 @@ class Meter:
             raise OverBudget(longest)
         return longest
 
+    def _ask_one(self, call: Call, times: int) -> Reply:
+        self.longest_reply(call)  # No download for a call that cannot be made.
+        model = self.models[call.model]
+        self.background.call(lambda: model.prepare(self.recorder.watcher), math.inf)
+        return retries.retrying(times, partial(self._wait, "trying again"))(self._attempt, call)
+
+    def _leave(self, model: ModelSpec, following: ModelSpec | None, error: ModelError) -> None:
+        if following:
+            rest = units.show_seconds(self._outages.begin(model, error.retry_after))
+            failed = f"{model.name} is left alone for {rest} ({self._shown(error)})"
+            self.recorder.record(Noticed(f"Turning to {following.name}. {failed}."))
+
     def _attempt(self, call: Call) -> Reply:
         self.deadline.poll()
-        name, request = call.model.name, call.request
-        if name in self._refuse_schemas:
-            request = replace(request, response_schema=None)
+        self.pacer.wait_turn(call.model, partial(self._wait, "keeping to rpm, next call"))
+        name, request = call.model.name, self._concessions.applied(call.model, call.request)
         started = self._reserve(call, request)
         try:
             reply, reported = self._complete(call, request, started.max_tokens)
         except ModelError as error:
             charge = started.reserved if error.maybe_billed else Charge()
             self.recorder.record(CallFailed(started.call, self._shown(error), charge))
-            if error.kind != "schema":
+            if error.kind == "overflow":
+                raise TooLong(self._shown(error)) from error
+            if not (given_up := self._concessions.make(call.model, call.request, error)):
                 raise
-            self._refuse_schemas.add(name)
-            self.recorder.record(Noticed(f"Asking {name} again, without a response format."))
+            self.recorder.record(Noticed(f"Asking {name} again, without {given_up}."))
             return self._attempt(call)
-        usage = reported or _estimate(request, reply, name, started.max_tokens)
+        usage = reported or replies.estimate(request, reply, name, started.max_tokens)
         charge = self.models[call.model].profile.tariff.charge(usage)
-        reply = _tidied(reply, name, started.call, request)
+        reply = replies.tidied(reply, name, started.call, request)
         self.recorder.record(CallFinished(started.call, reply, usage, charge))
         return self.recorder.state.answers.get(call.question, reply)
 
@@ -153,45 +176,19 @@ class Meter:
         feed.flush()
         return made
 
-    def _wait_to_retry(self, seconds: float) -> None:
-        self.recorder.watcher.on_activity(f"trying again in {units.show_seconds(seconds)}")
+    def _wait(self, what: str, seconds: float) -> None:
+        self.recorder.watcher.on_activity(f"{what} in {units.show_seconds(seconds)}")
         self.background.sleep(seconds)
 
     def _shown(self, error: ModelError) -> str:
         return text.one_line(self.recorder.redact(str(error)), 600)
 
-
-def _will_pass(error: BaseException) -> bool:
-    if not isinstance(error, ModelError):
-        return False
-    return error.kind == "passing" and (error.retry_after or 0) <= _LONGEST_RETRY_AFTER
-
-
-def _pause(retry: tenacity.RetryCallState) -> float:
-    error = retry.outcome.exception() if retry.outcome else None
-    asked = error.retry_after if isinstance(error, ModelError) else None
-    return _BACKOFF(retry) if asked is None else asked
+    def _explained(self, error: ModelError) -> str:
+        if error.retry_after and error.retry_after > retries.LONGEST_RETRY_AFTER:
+            wait = units.show_seconds(error.retry_after)
+            return f"{self._shown(error)} (it asks for a wait of {wait})"
+        return self._shown(error)
 
 
-def _likely_tokens(request: Request, model: str) -> int:
-    if request.counted and request.counted.model == model:
-        return request.counted.tokens + text.estimate_tokens(request.counted.added)
-    return text.estimate_tokens(request.size())
-
-
-def _estimate(request: Request, reply: Reply, model: str, max_tokens: int) -> Usage:
-    written = max_tokens if reply.cut_off else text.estimate_tokens(reply.message.size())
-    return Usage(_likely_tokens(request, model), min(written, max_tokens), estimated=True)
-
-
-def _tidied(reply: Reply, model: str, call_number: int, request: Request) -> Reply:
-    """Sign the reply, give each tool call an id of its own, and mark one that was cut off."""
-    taken = {call.id for message in request.messages for call in message.calls}
-    calls = []
-    for index, call in enumerate(reply.message.calls, start=1):
-        usable = call.id not in taken and re.fullmatch(r"\S+", call.id)
-        call_id = call.id if usable else f"c{call_number:05}n{index:02}"
-        taken.add(call_id)
-        cut_off = reply.cut_off and index == len(reply.message.calls)
-        calls.append(replace(call, id=call_id, cut_off=cut_off))
-    return replace(reply, message=replace(reply.message, author=model, calls=tuple(calls)))
+def _gave_out(call: Call, failures: list[str]) -> RunError:
+    return RunError("model", f"The {call.role}'s model, " + "\nIn its place, ".join(failures))

@@ -43,11 +43,14 @@ class Attempt:
 
 
 class ModelError(Exception):
-    """`passing` errors are retried. After `schema` the call is made again without its format."""
+    """`passing` errors are retried, and they and `credit` lead to the fallbacks.
+
+    After `schema` or `thinking` the call is made again without that part of it.
+    """
 
     def __init__(
         self,
-        kind: Literal["passing", "lasting", "overflow", "schema"],
+        kind: Literal["passing", "lasting", "credit", "overflow", "schema", "thinking"],
         message: str,
         *,
         retry_after: float | None = None,

@@ -87,5 +87,5 @@ def usage(reported: Any) -> Usage | None:
         # Some providers count reasoning in the total alone.
         output=max(reported.completion_tokens, reported.total_tokens - reported.prompt_tokens),
         cached=getattr(details, "cached_tokens", 0) or 0,
-        cache_write=getattr(reported, "cache_creation_input_tokens", 0) or 0,
+        cache_write=getattr(details, "cache_write_tokens", 0) or 0,
     )

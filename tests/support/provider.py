@@ -30,6 +30,7 @@ class Say:
     cached: int = 0
     cache_write: int = 0
     cut_off: bool = False
+    counts: dict = field(default_factory=dict)  # Laid over the usage, in the OpenAI format.
     # Stops halfway, by ending the body as if it were whole ("quietly"), by closing the connection
     # ("abruptly"), or with an error event in the stream ("error").
     breaks: str = ""

@@ -57,6 +57,7 @@ def _openai(request, say):
             "completion_tokens": say.usage[1],
             "total_tokens": sum(say.usage),
             "prompt_tokens_details": {"cached_tokens": say.cached},
+            **say.counts,
         }
     return body
 

@@ -95,6 +95,7 @@ def _anthropic(body):
         _need(1024 <= room < body["max_tokens"], "thinking budget must be from 1024 to max_tokens")
         forced = body.get("tool_choice", {}).get("type") in ("tool", "any")
         _need(not forced, "thinking cannot go with a forced tool")
+    _need(json.dumps(body).count('"cache_control": {') <= 4, "at most 4 cache markers")
     tools = [(tool["name"], tool["input_schema"]) for tool in body.get("tools", ())]
     calls = _Calls(tools, r"[A-Za-z0-9_-]+")
     _blocks(body.get("system") or "none")

@@ -1,0 +1,34 @@
+"""Cache markers, for the providers that cache a prompt only as far as they are told to."""
+
+from collections.abc import Mapping
+from typing import Any
+
+_HOSTS_OF_CLAUDE = ("bedrock", "vertex_ai", "azure_ai", "openrouter")
+# With these in `params` the user places the markers, and a request may have only four.
+_OWN_MARKERS = {"cache_control", "cache_control_injection_points"}
+
+
+def needs_markers(
+    provider: str, name: str, listing: Mapping[str, Any], params: Mapping[str, Any]
+) -> bool:
+    if params.keys() & _OWN_MARKERS:
+        return False
+    if provider == "anthropic":
+        return True
+    # A host may refuse a marker for a model that it does not cache.
+    hosted = provider in _HOSTS_OF_CLAUDE and "claude" in name.lower()
+    return hosted and bool(listing.get("supports_prompt_caching"))
+
+
+def marked(messages: list[dict[str, Any]], *, goes_on: bool) -> list[dict[str, Any]]:
+    """To write to the cache costs extra, so the turns are marked only if more will follow."""
+    places = {0}  # The tools and the header, which the next step starts with too.
+    if goes_on:
+        # A marker looks only 20 blocks back for a hit, and one turn of parallel calls can be more.
+        # So the end of the last request keeps its marker.
+        replies = [at for at, message in enumerate(messages) if message["role"] == "assistant"]
+        places |= {len(messages) - 1, *(at - 1 for at in replies[-1:])}
+    return [
+        message | {"cache_control": {"type": "ephemeral"}} if at in places else message
+        for at, message in enumerate(messages)
+    ]
