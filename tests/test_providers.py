@@ -260,4 +260,5 @@ def test_ollama_is_told_the_window(project, provider, monkeypatch, name, path):
     outcome = project.run({**SPEC, "model": model})
 
     assert provider.strays[path]["options"]["num_ctx"] == 12_345
+    assert provider.strays[path]["truncate"] is False
     assert ("use ollama_chat/stub" in outcome.stderr) == (name == "ollama")

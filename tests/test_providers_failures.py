@@ -149,12 +149,13 @@ def test_a_prompt_that_is_too_long_is_a_clear_error(wire, provider):
         Error(400, "input length and `max_tokens` exceed context limit: 8000 + 900 > 8192"),
         Error(400, "Input is too long for requested model."),
         Error(400, "the request exceeds the available context size, try increasing it"),
+        Error(400, "the input length exceeds the context length"),
         Error(413, "Request exceeds the maximum allowed number of bytes."),
     ],
     ids=lambda error: error.message[:24],
 )
 def test_each_wording_of_overflow_leads_to_a_shorter_prompt(wire, provider, waits, error):
-    spec = {**SPEC, "context": [{"text": "Some background. " * 2_500}]}
+    spec = {**SPEC, "tools": ["read"], "context": [{"text": "Some background. " * 1_000}]}
 
     result = wire.run(spec, error, "hello")
 

@@ -171,19 +171,21 @@ def test_a_fallback_that_does_not_fit_is_passed_over(project, provider, misfit):
 def test_a_last_fallback_that_is_too_dear_ends_the_run_at_its_cap(project, provider):
     provider.script(DOWN)
 
-    outcome = project.run({**LETTER, "model": chain(provider, {"price": {"input": 1e6, "output": 1}})})
+    outcome = project.run(
+        {**LETTER, "model": chain(provider, {"price": {"input": 1e6, "output": 1}})}
+    )
 
     assert (outcome.ending, asked(provider)) == ((4, "budget", "usd"), "a")
 
 
 def test_the_prompt_is_shrunk_for_a_fallback_with_a_smaller_window(project, provider):
     provider.script(DOWN, "hello")
-    spec = {**LETTER, "context": [{"text": "Some background. " * 2_500}]}
+    spec = {**LETTER, "tools": ["read"], "context": [{"text": "Some background. " * 1_300}]}
 
-    outcome = project.run({**spec, "model": chain(provider, {"context_window": 12_000})})
+    outcome = project.run({**spec, "model": chain(provider, {"context_window": 6_000})})
 
     assert (outcome.code, asked(provider)) == (0, "ab")
-    assert len(provider.requests[1].text) < 12_000 * 3 < len(provider.requests[0].text)
+    assert len(provider.requests[1].text) < 6_000 * 3 < len(provider.requests[0].text)
 
 
 def test_a_fallback_of_unknown_price_is_admitted_like_any_model(project, provider):

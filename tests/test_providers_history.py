@@ -60,9 +60,13 @@ def test_what_will_not_be_sent_again_is_not_written_to_the_cache(claude, provide
     assert [markers(request) for request in provider.requests] == [[0], []]
 
 
-@pytest.mark.parametrize(("points", "marked"), [([], []), ([{"location": "message", "index": -1}], [1])])
+@pytest.mark.parametrize(
+    ("points", "marked"), [([], []), ([{"location": "message", "index": -1}], [1])]
+)
 def test_markers_of_the_user_s_own_replace_them(claude, provider, points, marked):
-    assert claude.run(SPEC, GREET, "Done.", params={"cache_control_injection_points": points}).passed
+    assert claude.run(
+        SPEC, GREET, "Done.", params={"cache_control_injection_points": points}
+    ).passed
     assert markers(provider.requests[0]) == marked
 
 
@@ -118,7 +122,12 @@ def test_thinking_goes_back_unchanged_after_masking_and_after_a_resume(project, 
 
 @pytest.mark.parametrize("streams", [False, True])
 def test_thinking_that_is_refused_is_left_out_and_later_thinking_kept(project, provider, streams):
-    replies = [Say("", [GREET], "Old"), Error(400, STALE), Say("", [write("b", "")], "New"), "Done."]
+    replies = [
+        Say("", [GREET], "Old"),
+        Error(400, STALE),
+        Say("", [write("b", "")], "New"),
+        "Done.",
+    ]
 
     result = Wire(project, provider, "anthropic", streams).run(SPEC, *replies, retries=0)
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-_HOSTS_OF_CLAUDE = ("bedrock", "vertex_ai", "azure_ai", "openrouter")
+_CLOUDS = ("bedrock", "vertex_ai", "azure_ai")
 # With these in `params` the user places the markers, and a request may have only four.
 _OWN_MARKERS = {"cache_control", "cache_control_injection_points"}
 
@@ -13,11 +13,11 @@ def needs_markers(
 ) -> bool:
     if params.keys() & _OWN_MARKERS:
         return False
-    if provider == "anthropic":
+    is_claude = "claude" in name.lower()
+    if provider == "anthropic" or (provider == "openrouter" and is_claude):
         return True
-    # A host may refuse a marker for a model that it does not cache.
-    hosted = provider in _HOSTS_OF_CLAUDE and "claude" in name.lower()
-    return hosted and bool(listing.get("supports_prompt_caching"))
+    # A cloud may refuse a marker for a model that it does not cache.
+    return provider in _CLOUDS and is_claude and bool(listing.get("supports_prompt_caching"))
 
 
 def marked(messages: list[dict[str, Any]], *, goes_on: bool) -> list[dict[str, Any]]:

@@ -18,7 +18,9 @@ _BAD_KEY = re.compile(
 )
 # Overflow has no status of its own, and litellm knows only some of its wordings.
 _OVERFLOW = re.compile(
-    r"context_length_exceeded|exceeds the context (window|length)|input is too long", re.I
+    r"context_length_exceeded|exceeds the context (window|length)|maximum context length"
+    r"|input is too long",
+    re.I,
 )
 _STALE_THINKING = re.compile(r"invalid .?signature.? in .?thinking", re.I)
 _LITELLM_PREFIX = re.compile(r"^(litellm\.\w+: |\w+Error: |\w+Exception - )+")
@@ -49,7 +51,8 @@ def classify(
     words, causes = said(error), list(_causes(error))
     # OpenAI tells some errors apart by a code, which is in the body and not in the message.
     whole = f"{error} {getattr(error, 'body', '')}"
-    if overflow or status == 413 or _OVERFLOW.search(whole):
+    too_large = any(getattr(cause, "status_code", None) == 413 for cause in causes)
+    if overflow or too_large or _OVERFLOW.search(whole):
         return ModelError("overflow", words)
     if status == 402 or _NO_CREDIT.search(whole):
         return ModelError(

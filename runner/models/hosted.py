@@ -110,13 +110,10 @@ class HostedModel:
         if not (stream.received_finish_reason or stream.intermittent_finish_reason):
             raise ModelError("passing", "the reply broke off before its end", maybe_billed=True)
         response = litellm.stream_chunk_builder(chunks)
-        reported = any(wire.usage(getattr(chunk, "usage", None)) for chunk in stream.chunks)
-        return wire.reply(response), wire.usage(
-            getattr(response, "usage", None)
-        ) if reported else None
+        return wire.reply(response), wire.streamed_usage(response, stream.chunks)
 
     def _arguments(self, attempt: Attempt) -> dict[str, Any]:
-        request = attempt.request
+        request, params = attempt.request, dict(self.spec.params)
         messages = wire.messages(request.messages, self.spec.name)
         if self.marks_cache and attempt.role == "maker":
             messages = caching.marked(messages, goes_on=bool(request.tools))
@@ -132,9 +129,11 @@ class HostedModel:
         elif request.response_schema and self._takes(request.response_schema):
             arguments["response_format"] = wire.response_format(request.response_schema)
         if self.provider in _OLLAMA:
-            # Otherwise Ollama drops the start of a long prompt, and says nothing.
+            # Otherwise Ollama drops the start of a long prompt, and says nothing. `num_ctx` is not
+            # enough, for it is lowered to what the model was trained on.
             arguments["num_ctx"] = self.profile.context_window
-        return {**arguments, **self._credentials(), **self.spec.params}
+            params["extra_body"] = {"truncate": False, **params.get("extra_body", {})}
+        return {**arguments, **self._credentials(), **params}
 
     def _takes(self, schema: dict[str, Any]) -> bool:
         # Of a server that litellm does not know, the only way to find out is to try.

@@ -17,8 +17,8 @@ from runner.models import replies, retries
 from runner.models.background import Background
 from runner.models.concessions import Concessions
 from runner.models.fallbacks import Outages, with_fallbacks
-from runner.models.pacing import Pacer
 from runner.models.feed import Feed
+from runner.models.pacing import Pacer
 from runner.models.protocol import Attempt, ModelError
 from runner.models.registry import Models
 from runner.spec import units

@@ -77,6 +77,14 @@ def reply(response: Any) -> Reply:
     return Reply(message, cut_off=choice.finish_reason == "length")
 
 
+def streamed_usage(response: Any, chunks: Iterable[Any]) -> Usage | None:
+    """litellm's sum of a stream leaves out reasoning that was counted in the total alone."""
+    reported = [found for chunk in chunks if (found := usage(getattr(chunk, "usage", None)))]
+    if not reported or not (summed := usage(getattr(response, "usage", None))):
+        return None
+    return msgspec.structs.replace(summed, output=max(each.output for each in (summed, *reported)))
+
+
 def usage(reported: Any) -> Usage | None:
     """litellm reports zeros where the provider reported nothing."""
     if not reported or not getattr(reported, "prompt_tokens", 0):
