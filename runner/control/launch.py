@@ -20,6 +20,7 @@ from runner.journal.redaction import Redactor
 from runner.journal.store import Journal
 from runner.loop import loop
 from runner.makers import agents
+from runner.memory import recall
 from runner.memory.limits import require_goals_to_fit
 from runner.models.admission import admit
 from runner.models.meter import Meter
@@ -158,6 +159,7 @@ class Launcher:
         if with_makers:
             notices += agents.admit(spec)
             notices += table.admit(spec)
+            notices += recall.admit(spec)
             require_goals_to_fit(spec, self.models)
         return spec, notices
 
