@@ -67,12 +67,20 @@ def test_fallbacks_are_tried_in_order_once_the_retries_are_spent(project, provid
 
 
 @pytest.mark.parametrize(
-    "failure", [Error(402, "Payment required"), Error(429, "Tomorrow", {"Retry-After": 40_000})]
+    "failure", [Error(402, "Payment required"), Error(429, "Later", {"Retry-After": 61})]
 )
 def test_what_no_short_wait_mends_leads_to_the_fallback_at_once(project, provider, failure):
     provider.script(failure, "hello")
 
     outcome = project.run({**LETTER, "model": chain(provider, retries=5)})
+
+    assert (outcome.code, asked(provider)) == (0, "ab")
+
+
+def test_a_wait_that_would_outlast_the_cap_on_time_leads_to_the_fallback(project, provider):
+    provider.script(Error(429, "Later", {"Retry-After": 59}), "hello")
+
+    outcome = project.run({**LETTER, "budget": {"time": 58}, "model": chain(provider, retries=5)})
 
     assert (outcome.code, asked(provider)) == (0, "ab")
 

@@ -61,10 +61,8 @@ class Meter:
         for model, following in zip_longest(order, order[1:]):
             if misfit and self._outages.is_resting(model):
                 break
-            # One attempt shows whether a model is back, while another stands ready.
-            on_trial = model in self._outages and following and following not in self._outages
             try:
-                reply = self._ask_one(replace(call, model=model), 0 if on_trial else model.retries)
+                reply = self._ask_one(replace(call, model=model), following)
             except (TooLong, OverBudget) as error:
                 # Another fallback may have a larger window or a lower price.
                 self.deadline.poll()
@@ -106,11 +104,17 @@ class Meter:
             raise OverBudget(longest)
         return longest
 
-    def _ask_one(self, call: Call, times: int) -> Reply:
+    def _ask_one(self, call: Call, following: ModelSpec | None) -> Reply:
         self.longest_reply(call)  # No download for a call that cannot be made.
         model = self.models[call.model]
         self.background.call(lambda: model.prepare(self.recorder.watcher), math.inf)
-        return retries.retrying(times, partial(self._wait, "trying again"))(self._attempt, call)
+        times, patience = call.model.retries, float(retries.LONGEST_RETRY_AFTER)
+        if following and following not in self._outages:
+            patience = min(retries.LONGEST_WITH_A_FALLBACK, self.deadline.seconds_left())
+            if call.model in self._outages:
+                times = 0  # One attempt shows whether it is back.
+        wait = partial(self._wait, "trying again")
+        return retries.retrying(times, wait, patience)(self._attempt, call)
 
     def _leave(self, model: ModelSpec, following: ModelSpec | None, error: ModelError) -> None:
         if following:
