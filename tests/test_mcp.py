@@ -197,6 +197,23 @@ def test_cancel_ends_a_call_and_its_server(project):
     assert is_gone(cancelling.result())
 
 
+def test_what_a_crash_left_of_a_server_is_ended_by_resume(project):
+    lingering = f"echo $$ > ../pid; {' '.join(SERVER)}; test -e ../resumed || exec sleep 600"
+    project.spec({**SPEC, "tools": [{"mcp": lingering}]}, maker=[call("hang"), "Done."])
+    process = project.start("spec.yaml")
+    wait_for(lambda: project.exists("../hanging"))
+    process.kill()
+    process.wait()
+    left = psutil.Process(int(project.read("../pid")))
+    wait_for(lambda: left.name() == "sleep")
+    project.write({"../resumed": ""})
+
+    resumed = project.cli("resume", "last", "--json")
+
+    assert resumed.ending == (4, "budget", "steps")
+    assert is_gone(left.pid)
+
+
 def test_a_server_runs_in_the_sandbox(project):
     if why := sandbox.trouble("bubblewrap"):
         missing(f"bubblewrap: {why}")

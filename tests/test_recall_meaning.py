@@ -1,5 +1,6 @@
 """`recall` by meaning: a hosted embedder on loopback, and the real embedded model."""
 
+import importlib
 import json
 import os
 import re
@@ -157,6 +158,7 @@ def test_a_call_that_could_pass_a_cap_is_not_made(project, server):
 
 
 def test_the_cap_on_time_ends_a_call_and_its_reservation_stays_charged(project, server):
+    importlib.import_module("runner.memory.recall.meaning")  # Not on the run's time.
     server.faults.append((None, None))
 
     outcome = run(project, server.model, find("puppy"), budget={"time": 4})
@@ -199,6 +201,42 @@ def test_a_passing_error_is_retried_and_a_lasting_one_can_be_resumed(project, se
     assert len(project.events("call_failed")) == 2
     assert resumed.ending == (4, "budget", "steps")
     assert ids(project.tool_results()[-1])[0] == "file:pets.txt"
+
+
+@pytest.mark.parametrize(
+    "reply", ["<html>", {}, {"data": [1]}, {"data": [{"embedding": ["a"], "index": "x"}]}]
+)
+def test_a_reply_that_holds_no_vectors_is_an_error_of_the_model(project, server, reply):
+    server.faults.append((200, reply))
+
+    outcome = run(project, {**server.model, "retries": 0}, find("puppy"))
+
+    assert outcome.ending == (1, "error", "model")
+
+
+def test_vectors_that_change_in_length_are_an_error_of_the_model(project, server):
+    server.faults.append((200, {"data": [{"embedding": [1.0, 2.0]}]}))
+
+    outcome = run(project, server.model, find("puppy"))
+
+    assert outcome.ending == (1, "error", "model")
+    assert "vectors of 2 numbers and now of 4" in outcome["message"]
+
+
+def test_a_folder_with_a_broken_model_is_an_error_of_the_model(project):
+    names = [
+        "onnx/model.onnx",
+        "tokenizer.json",
+        "tokenizer_config.json",
+        "special_tokens_map.json",
+    ]
+    project.write({f"../model/{name}": "broken" for name in names})
+    project.write({"../model/config.json": '{"hidden_size": 4}'})
+
+    outcome = run(project, "embedded/../model", find("puppy"))
+
+    assert outcome.ending == (1, "error", "model")
+    assert "cannot be loaded" in outcome["message"]
 
 
 def test_an_unknown_price_is_refused_under_the_users_cap_and_otherwise_noticed(project, server):

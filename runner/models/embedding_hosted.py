@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import msgspec
 import openai
 
 from runner.core.budget import Tariff
@@ -42,10 +43,8 @@ class HostedEngine(hosted.HostedModel):
             raise failures.classify(
                 error, overflow=False, sent_schema=False, key_variable=self.key_variable
             ) from error
-        items = sorted(map(dict, response.data or ()), key=lambda item: item.get("index") or 0)
-        vectors: list[Any] = [item.get("embedding") for item in items]
-        whole = len(vectors) == len(texts) and all(map(_is_vector, vectors))
-        if not whole or len(set(map(len, vectors))) != 1:
+        vectors = _in_order(response.data or ())
+        if len(vectors) != len(texts) or len(set(map(len, vectors))) != 1 or not vectors[0]:
             raise ModelError(
                 "lasting",
                 "its reply is not a vector for each text: check that it is an embedding model",
@@ -54,6 +53,16 @@ class HostedEngine(hosted.HostedModel):
         return vectors, getattr(response.usage, "prompt_tokens", None)
 
 
-def _is_vector(value: Any) -> bool:
-    numbers = value if isinstance(value, list) else []
-    return bool(numbers) and all(isinstance(x, int | float) and math.isfinite(x) for x in numbers)
+class _Item(msgspec.Struct):
+    embedding: list[float]
+    index: int | None = None
+
+
+def _in_order(data: Any) -> list[list[float]]:
+    """Empty unless every item is a vector of finite numbers."""
+    try:
+        items = msgspec.convert(data, list[_Item], from_attributes=True)
+    except msgspec.ValidationError:
+        return []
+    vectors = [item.embedding for item in sorted(items, key=lambda item: item.index or 0)]
+    return vectors if all(math.isfinite(sum(vector)) for vector in vectors) else []

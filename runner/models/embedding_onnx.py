@@ -88,7 +88,9 @@ def _load(folder: str, pooling: str) -> Any:
             TextEmbedding.add_custom_model(
                 name, PoolingType[pooling.upper()], True, ModelSource(hf=name), width, _WEIGHTS
             )
-        return TextEmbedding(name, cache_dir=folder, specific_model_path=folder)
+        model = TextEmbedding(name, cache_dir=folder, specific_model_path=folder)
+        list(model.embed(["A model of another kind fails only when it is used."]))
     except (ValueError, KeyError, onnx.InvalidProtobuf, onnx.InvalidGraph, onnx.Fail) as error:
         cause = one_line(repr(error), 300)
         raise ModelError("lasting", f"it cannot be loaded ({cause}): check {folder}") from error
+    return model

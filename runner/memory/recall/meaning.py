@@ -73,6 +73,7 @@ class Vectors:
     def _graph_of(self, live: set[int], dimensions: int) -> usearch.index.Index:
         if self._graph is None:
             self._graph = usearch.index.Index(ndim=dimensions, metric="cos", dtype="f16")
+        self._require_width(self._graph.ndim, dimensions)
         for digest in self._held - live:
             self._graph.remove(digest)
         self._held &= live
@@ -80,14 +81,17 @@ class Vectors:
         for digest in sorted(live - self._held):
             self._runtime.deadline.poll()
             [stored] = self._database.execute(select, (self._model, digest)).fetchone()
-            if len(vector := numpy.frombuffer(stored, numpy.float32)) != dimensions:
-                raise self._embedder.error(
-                    f"it gave vectors of {len(vector)} numbers and now of {dimensions}: give "
-                    "another model another name"
-                )
+            self._require_width(len(vector := numpy.frombuffer(stored, numpy.float32)), dimensions)
             self._graph.add(digest, vector, threads=1)
             self._held.add(digest)
         return self._graph
+
+    def _require_width(self, before: int, now: int) -> None:
+        if before != now:
+            raise self._embedder.error(
+                f"it gave vectors of {before} numbers and now of {now}: if the server has another "
+                "model now, name that one"
+            )
 
 
 def opened(runtime: Runtime, index: Index) -> AbstractContextManager[Vectors]:
