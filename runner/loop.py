@@ -16,6 +16,7 @@ from runner.commit.deliver import deliver, survey
 from runner.core.actions import (
     Action,
     AskMaker,
+    Bind,
     Deliver,
     Halt,
     Notify,
@@ -24,23 +25,26 @@ from runner.core.actions import (
     Report,
     RunAgent,
     Task,
+    Tick,
     UseTools,
     Verify,
 )
 from runner.core.decide import decide
 from runner.core.events import CapReached, Undone, WorkspaceReady
-from runner.core.ports import OverBudget, Recorder, RunError, Stopped
+from runner.core.ports import NeedsPerson, OverBudget, Recorder, RunError, Stopped
 from runner.makers import agents, output, tool_calls, turns
 from runner.memory import notes
 from runner.notify import notify
+from runner.plans.binding import bind
+from runner.plans.ticks import tick
 from runner.runtime import Runtime
-from runner.spec.model import SubGoal
+from runner.spec.model import Item, SubGoal
 from runner.workspace.opening import is_there, open_workspace
 from runner.workspace.snapshots import files_in
 
 
 def loop(runtime: Runtime) -> None:
-    """Go on until the run ends or waits for a person."""
+    """Go on until the run ends, waits for a person, or has read sub-goals that `runtime` lacks."""
     recorder = runtime.recorder
     recorder.take_mail()
     if recorder.state.status == "running":
@@ -64,7 +68,13 @@ def prepare(runtime: Runtime, *, to_deliver: bool = True) -> None:
 
 
 def perform(runtime: Runtime, action: Action) -> None:
+    runtime.workspace.set_item(_item_of(action))
     match action:
+        # Plan: a list's items become sub-goals, and each is ticked when it has passed.
+        case Bind(subgoal):
+            bind(runtime, subgoal)
+        case Tick(subgoal, done):
+            tick(runtime, subgoal, done=done)
         # Task: a fresh window that holds the goal, what was tried, and why it failed.
         case Task(subgoal):
             turns.begin_step(runtime, subgoal)
@@ -95,6 +105,11 @@ def perform(runtime: Runtime, action: Action) -> None:
             runtime.recorder.record(event)
 
 
+def _item_of(action: Action) -> Item | None:
+    subgoal = getattr(action, "subgoal", None)
+    return subgoal.item if isinstance(subgoal, SubGoal) else None
+
+
 def observe(runtime: Runtime, subgoal: SubGoal) -> None:
     step, goal = runtime.state.step, runtime.state.goals[subgoal.name]
     assert step
@@ -121,7 +136,7 @@ def recording_trouble(recorder: Recorder) -> Iterator[None]:
         yield
     except OverBudget as over:
         recorder.record(CapReached(over.cap))
-    except (RunError, Stopped) as halt:
+    except (RunError, Stopped, NeedsPerson) as halt:
         recorder.record(halt.event)
     except OSError as error:
         recorder.record(RunError.from_disk(error).event)

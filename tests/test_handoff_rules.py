@@ -79,7 +79,7 @@ def test_before_tool_runs_each_call_only_once_it_is_approved(project):
         ("step == 2", 2),
         ("usage.calls >= inputs.patience", 2),
         ("subgoal == 'main' and progress < 0.5", 1),
-        ("subgoal == 'other'", None),
+        ("subgoal != 'main'", None),
     ],
 )
 def test_if_sees_where_the_run_stands(project, condition, step):

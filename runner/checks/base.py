@@ -19,6 +19,11 @@ class Trial:
     poll: Callable[[], None]
     earlier: Verdict | None  # This check's last verdict, when it may stand if nothing has changed.
 
+    def settled_for_item(self) -> Verdict | None:
+        """An item's diff is judged once. Later items go on to change the same files."""
+        has_passed = self.runtime.state.goals[self.subgoal.name].status == "passed"
+        return self.earlier if self.subgoal.item and has_passed else None
+
     def read(self, name: str) -> str:
         """A file that the work should have made."""
         try:

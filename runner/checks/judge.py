@@ -42,13 +42,15 @@ _FORMAT = {
 
 def run(check: JudgeCheck, trial: Trial) -> Verdict:
     runtime, subgoal = trial.runtime, trial.subgoal
+    if not check.files and (verdict := trial.settled_for_item()):
+        return verdict
     reply = {"the reply": runtime.state.goals[subgoal.name].reply}
     # A reply that was judged stays judged, whatever files later sub-goals change.
     if trial.earlier and trial.earlier.subject == _subject(
         check, _request(check, runtime, subgoal, reply)
     ):
         return trial.earlier
-    work = trial.read_all(check.files) if check.files else _diff(runtime) or reply
+    work = trial.read_all(check.files) if check.files else _diff(runtime, subgoal) or reply
     if not any(map(str.strip, work.values())):
         raise Lacking("There is nothing to judge: no file has changed, and there is no reply.")
     request = _request(check, runtime, subgoal, work)
@@ -67,8 +69,12 @@ def run(check: JudgeCheck, trial: Trial) -> Verdict:
     return replace(_count(check, votes), subject=subject)
 
 
-def _diff(runtime: Runtime) -> dict[str, str]:
-    changes = runtime.guard.changes()
+def _diff(runtime: Runtime, subgoal: SubGoal) -> dict[str, str]:
+    goal = runtime.state.goals[subgoal.name]
+    changes = runtime.guard.changes(goal.start if subgoal.item else None)
+    if subgoal.item:
+        own = set(runtime.state.own_paths(goal))
+        changes = {path: pair for path, pair in changes.items() if path in own}
     text, too_large = diffs.unified(changes, runtime.recorder.blobs)
     if too_large:
         raise Unable(
@@ -135,7 +141,7 @@ def _request(
 ) -> Request:
     task = prompts.render(
         "checks/judge_task",
-        run_goal=runtime.spec.goal,
+        run_goal=subgoal.run_goal,
         subgoal=subgoal,
         rubric=check.rubric,
         revisions=runtime.state.goals[subgoal.name].revisions,
@@ -156,7 +162,11 @@ def one_round(runtime: Runtime, subgoal: SubGoal) -> Demand:
             continue
         root = runtime.workspace.root
         # The output as it stands will not be judged: the reply replaces it.
-        names = files.expand(root, check.files) or runtime.state.files.changed
+        state = runtime.state
+        changed = (
+            state.own_paths(state.goals[subgoal.name]) if subgoal.item else state.files.changed
+        )
+        names = files.expand(root, check.files) or changed
         paths = [root / name for name in names if name != subgoal.output]
         size = sum(path.stat().st_size for path in paths if os.path.isfile(path))
         if not check.files and (step := runtime.state.step):

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from runner.checks import equals, judge, match, schema, service, shell
+from runner.checks import equals, human, judge, match, schema, service, shell
 from runner.checks.base import Lacking, Trial, Unable, could_not_run, failed
 from runner.core.decide import owes_a_step
 from runner.core.events import Checked, Purpose, Verified
@@ -18,6 +18,7 @@ from runner.spec.model import (
     Check,
     EqualsCheck,
     HttpCheck,
+    HumanCheck,
     JudgeCheck,
     MatchCheck,
     SchemaCheck,
@@ -32,6 +33,7 @@ KINDS: dict[type[Check], Callable[[Any, Trial], Verdict]] = {
     EqualsCheck: equals.run,
     JudgeCheck: judge.run,
     HttpCheck: service.run,
+    HumanCheck: human.run,
 }
 
 
@@ -49,7 +51,7 @@ def verify(runtime: Runtime, subgoal: SubGoal, purpose: Purpose) -> None:
 def verdicts(runtime: Runtime, subgoal: SubGoal, purpose: Purpose) -> Iterator[Verdict]:
     goal = runtime.state.goals[subgoal.name]
     # When a step must follow whatever is found, nothing is worth paying or overstaying for.
-    only_a_look = purpose == "baseline" and owes_a_step(subgoal, goal)
+    only_a_look = purpose != "step" and goal.status == "active" and owes_a_step(subgoal, goal)
     poll = runtime.deadline.poll if only_a_look else runtime.recorder.poll
     earlier = goal.round.verdicts if goal.round and purpose != "step" else ()
     for cost, checks in groupby(sorted(subgoal.checks, key=_cost), _cost):
@@ -72,8 +74,12 @@ def _cost(check: Check) -> int:
 def run_check(check: Check, trial: Trial) -> Verdict:
     recorder = trial.runtime.recorder
     recorder.watcher.on_activity(f"checking {check.name}")
+    # A tick reopens nothing: a check sees the list as it was when its sub-goal passed.
+    seen = trial.runtime.state.goals[trial.subgoal.name].lists_seen
+    guarded = _guarded(trial.runtime) if isinstance(check, ShellCheck) else nullcontext()
+    trial.runtime.workspace.set_item(trial.subgoal.item)
     try:
-        with _guarded(trial.runtime) if isinstance(check, ShellCheck) else nullcontext():
+        with guarded, trial.runtime.guard.showing(seen):
             verdict = KINDS[type(check)](check, trial)
     except Lacking as lack:
         verdict = failed(check, str(lack))

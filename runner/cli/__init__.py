@@ -16,6 +16,11 @@ from runner.spec.problems import Failure, Refusal, SpecError, closest
 _COMMANDS = {
     "running": ("run", "resume", "check"),
     "specs": ("validate", "schema"),
+    "starting": ("init",),
+    "doctoring": ("doctor",),
+    "comparing": ("diff",),
+    "testing": ("test",),
+    "replaying": ("replay",),
     "history": ("runs", "show", "trace", "restore", "prune"),
     "review": ("inbox", "approve", "revise", "reject", "steer", "cancel"),
 }

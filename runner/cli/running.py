@@ -40,8 +40,10 @@ def run(path: Path, wanted_id: str | None, dry_run: bool, as_json: bool, **given
 
 def _show_plan(spec: Spec, system: str, user: str, *, as_json: bool) -> None:
     if not as_json:
-        say(f"{tables.plan(spec)}\n\nThe first prompt, less the baseline's verdicts:")
-        say(f"\n--- system ---\n{system}\n\n--- user ---\n{user}")
+        say(tables.plan(spec))
+        if system:
+            say("\nThe first prompt, less the baseline's verdicts:")
+            say(f"\n--- system ---\n{system}\n\n--- user ---\n{user}")
         return
     subgoals = {
         name: {

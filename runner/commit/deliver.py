@@ -10,6 +10,7 @@ from runner.core.events import CommitFailed, CommitFinished, CommitStarted
 from runner.core.ports import RunError
 from runner.runtime import Runtime
 from runner.spec.model import ApplyCommit, Commit, CopyCommit, GitCommit, PullRequest, ShellCommit
+from runner.spec.templates import Late
 
 KINDS: dict[type[Commit], Callable[[Any, Job], Outcome]] = {
     CopyCommit: copy.deliver,
@@ -53,7 +54,10 @@ def survey(runtime: Runtime) -> dict[str, str]:
     job = Job(runtime, "")
     repository, default = Repository(job), git.default_branch(job)
     to_git = [commit for commit in commits if isinstance(commit, GitCommit)]
-    tips = repository.survey([commit.branch or default for commit in to_git] or [default])
+    branches = [
+        commit.branch or default for commit in to_git if not isinstance(commit.branch, Late)
+    ]
+    tips = repository.survey(branches or [default])
     remotes = [commit.remote for commit in to_git if commit.remote]
     for remote in remotes or (["origin"] if to_git != commits else []):
         repository.require_remote(remote)

@@ -110,7 +110,11 @@ def _make(job: Job, repository: Repository, parent: str, changes: Changes, messa
         folder.mkdir(parents=True, exist_ok=True)
         there = {path: tree.read_within(folder, path, blobs) for path in changes}
         targets = {
-            path: _merged(repository, path, *pair, there[path]) for path, pair in changes.items()
+            # A tick cannot be had without its item, which the user may not have committed.
+            path: new
+            if path in job.runtime.state.files.lists
+            else _merged(repository, path, old, new, there[path])
+            for path, (old, new) in changes.items()
         }
         tree.write_entries(folder, tree.with_obstacles(folder, targets), blobs)
         # Removals first, so that a file can take the place of a folder.

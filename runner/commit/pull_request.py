@@ -70,10 +70,16 @@ def _report(runtime: Runtime) -> str:
     state = runtime.state
     return prompts.render(
         "commit/report",
-        goal=runtime.spec.goal,
+        goal=_goal(runtime),
         state=state,
         goals=[goal for goal in state.with_status("passed") if goal.round],
         changed=listing(sorted(state.files.changed), 50),
         tampered=listing(sorted(state.files.tampered)),
         spend=spend(usage_of(state)),
     )
+
+
+def _goal(runtime: Runtime) -> str:
+    """With `for_each` at the top, each item has a goal of its own."""
+    passed = runtime.state.with_status("passed")
+    return runtime.spec.subgoals[passed[-1].name].run_goal if passed else runtime.spec.goal

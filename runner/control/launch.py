@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from runner.core.actions import Deliver, Observe, PutBack, Verify
+from runner.core.actions import Deliver, Observe, PutBack, Tick, Verify
 from runner.core.decide import decide
 from runner.core.events import Answer, Answered, Event, Noticed, RunResumed, RunStarted, SpecAmended
 from runner.core.ports import RunError, Watcher
@@ -25,9 +25,11 @@ from runner.memory.limits import require_goals_to_fit
 from runner.models.admission import admit
 from runner.models.meter import Meter
 from runner.models.registry import Models
+from runner.plans.ticks import tick
 from runner.runtime import Runtime
-from runner.spec import load
-from runner.spec.model import Spec
+from runner.spec import build, load
+from runner.spec.model import Spec, declared_name
+from runner.spec.plans import Unfillable
 from runner.spec.problems import Failure, Refusal
 from runner.tools import table
 from runner.workspace import environment, lock, sandbox
@@ -65,6 +67,7 @@ class Launcher:
             spec, recorder = self.create(spec, run)
             with self.runtime(spec, recorder, ignore) as runtime:
                 loop(runtime)
+            self._follow_the_plan(spec, recorder)
             return result_of(recorder.state)
 
     def create(
@@ -144,6 +147,7 @@ class Launcher:
         self.watcher.on_spec(spec, state.run)
         with _claiming(spec):
             spec, notices = self._admit(spec, state.run)
+            spec = _bound(spec, state)
             recorder = self._attach(spec, state, notices)
             with self.runtime(spec, recorder) as runtime:
                 _account_for_the_gap(runtime)
@@ -152,7 +156,16 @@ class Launcher:
                 if first:
                     recorder.record(first)
                 loop(runtime)
+            self._follow_the_plan(spec, recorder)
         return result_of(state)
+
+    def _follow_the_plan(self, spec: Spec, recorder: JournalRecorder) -> None:
+        """New sub-goals bring files to protect and to track, so each plan gets a new runtime."""
+        while recorder.state.status == "running":
+            spec = build.bound(spec, recorder.state.bindings)
+            self.watcher.on_plan(spec)
+            with self.runtime(spec, recorder) as runtime:
+                loop(runtime)
 
     def _admit(self, spec: Spec, run: str, *, with_makers: bool = True) -> tuple[Spec, list[str]]:
         spec, notices = admit(spec, run, self.models, with_makers=with_makers)
@@ -191,11 +204,18 @@ def _claiming(spec: Spec) -> Iterator[None]:
 def _amended(state: State, settings: Mapping[str, Any] | None) -> Spec:
     spec = load.rebuild(state.source, state.run, settings)
     was_isolated = state.files.root != state.source.workspace
-    if list(spec.subgoals) != list(state.goals):
+    if list(spec.subgoals) != list(dict.fromkeys(map(declared_name, state.goals))):
         raise Refusal("--set cannot add or remove a run's sub-goals: start a new run for that")
     if state.files.start and spec.workspace.isolate != was_isolated:
         raise Refusal("--set cannot change where a run works: start a new run for that")
     return spec
+
+
+def _bound(spec: Spec, state: State) -> Spec:
+    try:
+        return build.bound(spec, state.bindings)
+    except Unfillable as error:
+        raise Refusal(f"the spec no longer fits what the run has read: {error}") from error
 
 
 def _account_for_the_gap(runtime: Runtime) -> None:
@@ -209,6 +229,8 @@ def _account_for_the_gap(runtime: Runtime) -> None:
     elif isinstance(cut_short, Verify):
         runtime.guard.note("check")
         runtime.guard.put_back_protected("check")
+    elif isinstance(cut_short, Tick):
+        tick(runtime, cut_short.subgoal, done=cut_short.done)  # No check may see half of one.
     elif isinstance(cut_short, PutBack):
         runtime.guard.note("looprun")
     else:

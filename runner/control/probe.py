@@ -9,6 +9,7 @@ from pathlib import PurePath
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from runner.checks.base import Trial
 from runner.checks.verify import run_check
@@ -19,7 +20,7 @@ from runner.loop import prepare
 from runner.runtime import Runtime
 from runner.spec import data_files, load
 from runner.spec.meaning import stays_inside
-from runner.spec.model import Check, Spec, SubGoal
+from runner.spec.model import Check, HumanCheck, Spec, SubGoal
 from runner.spec.problems import SpecError
 from runner.workspace import files, tree
 from runner.workspace.tree import Entry
@@ -50,8 +51,10 @@ def probe(spec: Spec, run: str) -> list[Finding]:
         if not spec.workspace.isolate:
             _lend_installed_packages(runtime)
             _copy_ignored_subjects(runtime)
+        goals = runtime.state.with_status("pending")
+        subgoals = (runtime.spec.subgoals[goal.name] for goal in goals)
         return [
-            finding for each in runtime.spec.subgoals.values() for finding in _probe(runtime, each)
+            finding for each in subgoals if not each.unbound for finding in _probe(runtime, each)
         ]
 
 
@@ -75,7 +78,10 @@ def _copy_ignored_subjects(runtime: Runtime) -> None:
 
 
 def _probe(runtime: Runtime, subgoal: SubGoal) -> list[Finding]:
-    work = _work(runtime, subgoal)
+    automatic = tuple(check for check in subgoal.checks if not isinstance(check, HumanCheck))
+    if not automatic:
+        return []
+    work, subgoal = _work(runtime, subgoal), replace(subgoal, checks=automatic)
     columns = [_try(runtime, subgoal, work, change) for change in (None, _empty, _spoil)]
     return [
         Finding(subgoal.name, check.name, *row)

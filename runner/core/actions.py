@@ -9,6 +9,19 @@ from runner.spec.model import AgentSpec, Commit, SubGoal
 
 
 @dataclass(frozen=True)
+class Bind:
+    """Read a sub-goal's `if`, its list and the outputs that it uses."""
+
+    subgoal: SubGoal
+
+
+@dataclass(frozen=True)
+class Tick:
+    subgoal: SubGoal
+    done: bool
+
+
+@dataclass(frozen=True)
 class Task:
     """Begin a step: build the maker's fresh window."""
 
@@ -62,6 +75,7 @@ class PutBack:
 class Deliver:
     key: str
     commit: Commit
+    subgoal: SubGoal | None  # None for a commit of the whole run.
 
 
 @dataclass(frozen=True)
@@ -71,12 +85,14 @@ class Notify:
 
 @dataclass(frozen=True)
 class Halt:
-    """The run has ended, or waits for a person."""
+    """The run has ended, or waits for a person, or its spec must be made anew from its bindings."""
 
 
 # A decision that needs no effect on the world is simply the event to record.
 Action = (
-    Task
+    Bind
+    | Tick
+    | Task
     | AskMaker
     | UseTools
     | Report

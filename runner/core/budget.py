@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from runner.core.messages import Request, Usage, Value
-from runner.spec.model import Budget, Price, Source
+from runner.spec.model import Budget, Price, Source, declared_name
 
 # A reply with less room than this would only be cut off.
 SHORTEST_REPLY = 32
@@ -21,8 +21,9 @@ class Cap(Value, frozen=True):
 
     def key(self, source: Source) -> str:
         """What to raise. A `main` that the spec does not declare has no budget of its own."""
-        own = self.subgoal in source.document.get("subgoals", {})
-        return f"{f'subgoals.{self.subgoal}.' if own else ''}budget.{self.name}"
+        name = declared_name(self.subgoal or "")
+        own = name in source.document.get("subgoals", {})
+        return f"{f'subgoals.{name}.' if own else ''}budget.{self.name}"
 
 
 class Charge(Value, frozen=True):

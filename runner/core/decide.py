@@ -7,6 +7,7 @@ from runner.core import events as ev
 from runner.core.actions import (
     Action,
     AskMaker,
+    Bind,
     Deliver,
     Halt,
     Notify,
@@ -15,13 +16,15 @@ from runner.core.actions import (
     Report,
     RunAgent,
     Task,
+    Tick,
     UseTools,
     Verify,
 )
 from runner.core.budget import no_room_for_step, time_left
 from runner.core.state import Goal, State, Step, Stint
-from runner.spec.model import AgentSpec, Commit, ShellCommit, Spec, SubGoal
+from runner.spec.model import AgentSpec, Commit, ShellCommit, Spec, SubGoal, declared_name
 
+_MET = {"passed", "not_needed"}
 UNKNOWN_OUTCOME = (
     "The run was interrupted during this call, so its outcome is unknown: it may have done all, "
     "some or none of its work. Look at the current state before you repeat it."
@@ -35,7 +38,7 @@ REPEATS_WARNING = (
 def decide(spec: Spec, state: State) -> Action | Halt:
     if state.unsent:
         return Notify(state.unsent)
-    if state.status != "running":
+    if state.status != "running" or len(spec.bindings) != len(state.bindings):
         return Halt()
     if state.cap and state.cap_blocks:
         return handoffs.out_of_budget(spec, state, state.cap)
@@ -50,17 +53,13 @@ def decide(spec: Spec, state: State) -> Action | Halt:
 
 
 def _between_subgoals(spec: Spec, state: State) -> Action:
-    # Later work can break earlier work, so a pass holds only on the files as they are now.
-    for goal in state.with_status("passed"):
-        if state.is_stale(goal):
-            return Verify(spec.subgoals[goal.name], "recheck")
-        if goal.round and not goal.round.passed:
-            return ev.SubgoalReopened(goal.name)
+    if action := _reopen_what_broke(spec, state):
+        return action
     pending = state.with_status("pending")
     for goal in pending:
         if "skipped" in _statuses_of_needs(spec, state, goal):
             return ev.SubgoalSkipped(goal.name)
-    ready = [goal for goal in pending if _statuses_of_needs(spec, state, goal) <= {"passed"}]
+    ready = [goal for goal in pending if _statuses_of_needs(spec, state, goal) <= _MET]
     # What was broken is mended before a pass is shown to anyone or delivered.
     if reopened := next((goal for goal in ready if goal.passes), None):
         return ev.SubgoalStarted(reopened.name)
@@ -70,9 +69,10 @@ def _between_subgoals(spec: Spec, state: State) -> Action:
     if ready:
         seconds, cap = time_left(state.accounts(spec))
         # One last round of checks may run past the cap, and no more.
-        return (
-            ev.CapReached(cap) if seconds <= 0 and pending[1:] else ev.SubgoalStarted(ready[0].name)
-        )
+        if seconds <= 0 and pending[1:]:
+            return ev.CapReached(cap)
+        subgoal = spec.subgoals[ready[0].name]
+        return Bind(subgoal) if subgoal.unbound else ev.SubgoalStarted(subgoal.name)
     if state.with_status("skipped"):
         return ev.RunEnded("stopped", "skipped", "A run cannot pass with a sub-goal skipped.")
     last = max(
@@ -81,15 +81,31 @@ def _between_subgoals(spec: Spec, state: State) -> Action:
     return _deliver(spec, state, last, "commit", spec.commit) or ev.RunEnded("passed", "checks")
 
 
+def _reopen_what_broke(spec: Spec, state: State) -> Action | None:
+    """Later work can break earlier work, so a pass holds only on the files as they are now."""
+    pending = state.with_status("pending")
+    if broken := next((goal for goal in pending if goal.ticked), None):
+        return Tick(spec.subgoals[broken.name], done=False)
+    # Items are verified again after the last of them, or the cost would grow as their square.
+    unfinished = {declared_name(goal.name) for goal in pending}
+    for goal in state.with_status("passed"):
+        if state.is_stale(goal) and not (goal.closed and declared_name(goal.name) in unfinished):
+            return Verify(spec.subgoals[goal.name], "recheck")
+        if goal.round and not goal.round.passed:
+            return ev.SubgoalReopened(goal.name)
+    return None
+
+
 def _statuses_of_needs(spec: Spec, state: State, goal: Goal) -> set[str]:
     return {state.goals[need].status for need in spec.subgoals[goal.name].needs}
 
 
 def _close(spec: Spec, state: State, goal: Goal) -> Action:
-    commits = spec.subgoals[goal.name].commit
+    subgoal = spec.subgoals[goal.name]
     return (
         handoffs.after_subgoal(spec, state, goal)
-        or _deliver(spec, state, goal, f"subgoals.{goal.name}.commit", commits)
+        or (Tick(subgoal, done=True) if goal.checklist and not goal.ticked else None)
+        or _deliver(spec, state, goal, f"subgoals.{goal.name}.commit", subgoal.commit)
         or ev.SubgoalClosed(goal.name)
     )
 
@@ -104,7 +120,8 @@ def _deliver(
     # The other kinds can look for their own result. What a command did, only a person can tell.
     if isinstance(commit, ShellCommit) and (pause := handoffs.commit_in_doubt(state, goal, key)):
         return pause
-    return handoffs.before_commit(spec, state, goal, place, [*due.values()]) or Deliver(key, commit)
+    delivery = Deliver(key, commit, None if place == "commit" else spec.subgoals[goal.name])
+    return handoffs.before_commit(spec, state, goal, place, [*due.values()]) or delivery
 
 
 def _between_steps(spec: Spec, state: State, subgoal: SubGoal, stint: Stint) -> Action:

@@ -9,7 +9,7 @@ from runner.core.budget import Cap, Charge
 from runner.core.compaction import Cuts
 from runner.core.messages import Reply, Role, Usage
 from runner.core.verdict import Verdict
-from runner.spec.model import Source, Then
+from runner.spec.model import Binding, Source, Then
 
 Status = Literal["running", "passed", "error", "waiting", "budget", "stopped", "interrupted"]
 Ending = Literal["replied", "turns", "gave_up", "repeats", "budget", "interrupted", "timeout"]
@@ -67,6 +67,18 @@ class Steered(_Event, frozen=True):
 
 class CapReached(_Event, frozen=True):
     cap: Cap
+
+
+class SubgoalBound(_Event, frozen=True):
+    """Its `if`, its list and the outputs that it uses have been read, once and for all."""
+
+    subgoal: str
+    binding: Binding
+
+
+class ItemTicked(_Event, frozen=True):
+    subgoal: str
+    done: bool  # False takes the tick away from an item that no longer passes.
 
 
 class SubgoalStarted(_Event, frozen=True):
@@ -230,6 +242,7 @@ class HandedOff(_Event, frozen=True):
     rollback: bool = False
     message: str = ""
     gate: str = ""  # Names the one passage through a checkpoint that an approval opens.
+    check: str | None = None  # The `human` check that asks.
     tool: str | None = None
     args: dict[str, Any] | None = None
 
@@ -309,6 +322,8 @@ Event = (
     | Ticked
     | Steered
     | CapReached
+    | SubgoalBound
+    | ItemTicked
     | SubgoalStarted
     | SubgoalPassed
     | SubgoalReopened

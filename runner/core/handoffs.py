@@ -70,6 +70,11 @@ def unchanged(spec: Spec, state: State, goal: Goal) -> HandedOff | None:
     return by_rule or HandedOff(_next_id(state), "unchanged", "ask", goal.name, blocker, gate=gate)
 
 
+def review(spec: Spec, state: State, goal: Goal, check: str, blocker: str) -> HandedOff:
+    by_rule = _by_rule(spec, state, goal, "review", blocker, check=check)
+    return by_rule or HandedOff(_next_id(state), "review", "ask", goal.name, blocker, check=check)
+
+
 def stuck(spec: Spec, state: State, goal: Goal, brake: Brake) -> HandedOff:
     blocker = blockers.stuck(spec, state, goal, brake)
     # Whoever answers has seen this step, so the answer also serves for `after_step`.
@@ -132,7 +137,7 @@ def _by_rule(
 def _facts(state: State, goal: Goal | None, details: dict[str, Any]) -> dict[str, Any]:
     return {
         "inputs": state.source.inputs,
-        "subgoal": goal.name if goal else None,
+        "subgoal": templates.SubGoalName(goal.name) if goal else None,
         "step": state.ledger.steps,
         "progress": goal.round.progress if goal and goal.round else 0.0,
         "usage": usage_of(state),

@@ -1,4 +1,4 @@
-"""What the rows above `core` are handed, and the three ways that their work can be cut short."""
+"""What the rows above `core` are handed, and the ways that their work can be cut short."""
 
 import errno
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from typing import BinaryIO, Literal, Protocol
 
 from runner.core.budget import Cap
-from runner.core.events import Event, Record, RunEnded
+from runner.core.events import Event, HandedOff, Record, RunEnded
 from runner.core.state import State
 from runner.spec.model import Spec
 
@@ -38,6 +38,12 @@ class OverBudget(Exception):
         self.cap = cap
 
 
+class NeedsPerson(Exception):
+    def __init__(self, event: HandedOff) -> None:
+        super().__init__(event.reason)
+        self.event = event
+
+
 class Stopped(Exception):
     """A signal or `looprun cancel` asked the run to stop."""
 
@@ -56,6 +62,9 @@ class Watcher:
 
     def on_limits(self, spec: Spec, state: State) -> None:
         """The run is about to begin or go on, under this spec."""
+
+    def on_plan(self, spec: Spec) -> None:
+        """The spec now has the sub-goals that the run has read."""
 
     def on_record(self, record: Record, state: State) -> None:
         """`state` already includes `record`."""

@@ -19,9 +19,9 @@ from runner.core.events import (
 from runner.core.messages import Reply
 from runner.core.verdict import Round, Verdict
 from runner.core.window import Window
-from runner.spec.model import Maker, Source, Spec
+from runner.spec.model import Binding, Maker, Source, Spec
 
-GoalStatus = Literal["pending", "active", "passed", "skipped"]
+GoalStatus = Literal["pending", "active", "passed", "skipped", "not_needed"]
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,8 @@ class Files:
     by_step: dict[int, str] = field(default_factory=dict)  # The snapshot that each step left.
     saved: list[FilesSaved] = field(default_factory=list)
     branches: dict[str, str] = field(default_factory=dict)
+    # Each file that `for_each` has read, with the snapshot that has it as it must stay.
+    lists: dict[str, str] = field(default_factory=dict)
     # Whether a check of the round under way has rewritten work, and whose have since the last step.
     rewritten: bool = False
     rewriters: set[str] = field(default_factory=set)
@@ -124,6 +126,11 @@ class Stint:
 class Goal:
     name: str
     status: GoalStatus = "pending"
+    place: tuple[int, int] | None = None  # Of an item: its number, and how many there are.
+    checklist: str = ""  # The file that has its box.
+    ticked: bool = False
+    # The lists as they were when it passed, if ticks have changed them since.
+    lists_seen: dict[str, str] = field(default_factory=dict)
     ledger: Ledger = field(default_factory=Ledger)
     round: Round | None = None
     verified_at: int = 0  # The `State.revision` that `round` is about.
@@ -171,6 +178,9 @@ class State:
     guidance: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     results: int = 0
+    bindings: dict[str, Binding] = field(default_factory=dict)
+    # A person's answer to a `human` check, until the check has run again and taken it.
+    review: tuple[str, Verdict] | None = None
 
     open_calls: dict[int, CallStarted] = field(default_factory=dict)
     answers: dict[str, Reply] = field(default_factory=dict)
@@ -208,6 +218,13 @@ class State:
     def with_status(self, *statuses: GoalStatus) -> list[Goal]:
         return [goal for goal in self.goals.values() if goal.status in statuses]
 
+    def own_paths(self, goal: Goal) -> list[str]:
+        """What the steps of `goal` have changed, the one under way included."""
+        step = self.step if goal is self.active else None
+        latest = step.observed.changed if step and step.observed else ()
+        kept = (episode.changed for episode in goal.episodes if not episode.undone)
+        return sorted({*latest, *(path for changed in kept for path in changed)})
+
     def mark(self) -> Mark:
         files, goal = self.files, self.active
         mark = Mark(files.snapshot, files.base, len(files.adopted), pauses=self.pauses)
@@ -223,7 +240,7 @@ class State:
         return f"r{self.results + 1}"
 
     def is_stale(self, goal: Goal) -> bool:
-        return goal.verified_at != self.revision
+        return goal.round is not None and goal.verified_at != self.revision
 
     def maker(self, spec: Spec, subgoal: str) -> Maker:
         used = [

@@ -47,13 +47,14 @@ def _standing(result: Result) -> str:
         "Complete": having("passed") or "nothing yet",
         "Remaining": having("active", "pending"),
         "Skipped": having("skipped"),
+        "Not needed": having("not_needed"),
         "Changed": listing(result.changed),
         "Put back": listing(result.tampered),
         "Delivered": listing([commit["summary"] for commit in result.commits[::-1]], most=3),
         "Spent": f"{plural(result.steps, 'step')}, {spend(result.usage)}",
         "Workspace": result.workspace,
     }
-    return "\n".join(f"{label + ':':<11}{value}" for label, value in rows.items() if value)
+    return "\n".join(f"{label + ':':<10} {value}" for label, value in rows.items() if value)
 
 
 def _blocker(handoff: Handoff) -> str:

@@ -10,11 +10,15 @@ from runner.spec.model import Context, SubGoal, show_command
 from runner.workspace import files
 
 _COMMAND_SECONDS = 600
+_AGENTS_MD = "AGENTS.md"
 
 
 def gather(runtime: Runtime, subgoal: SubGoal, limit: int, shrink: int) -> list[tuple[str, str]]:
     """Each piece with its title, within `limit` bytes in all."""
-    pieces = [piece for entry in subgoal.context for piece in _read(runtime, subgoal, entry)]
+    entries = (*_house_rules(runtime, subgoal), *subgoal.context)
+    pieces = list(
+        dict.fromkeys(piece for each in entries for piece in _read(runtime, subgoal, each))
+    )
     pieces = [(title, runtime.recorder.redact(text)) for title, text in pieces]
     sizes = sorted(size(text) for _, text in pieces)
     if shrink > 1 and can_act(runtime, subgoal):
@@ -31,6 +35,14 @@ def gather(runtime: Runtime, subgoal: SubGoal, limit: int, shrink: int) -> list[
     # Small pieces stay whole, and the large ones share what is left.
     share = max((limit - sum(sizes[:index])) // (len(sizes) - index) for index in range(len(sizes)))
     return [(title, head_and_tail(text, share)) for title, text in pieces]
+
+
+def _house_rules(runtime: Runtime, subgoal: SubGoal) -> list[Context]:
+    root = runtime.workspace.root
+    path = (root / _AGENTS_MD).resolve()
+    wanted = runtime.spec.agents_md and can_act(runtime, subgoal)
+    # The spec has not named it, so a link must not bring in a file from elsewhere.
+    return [Context(file=_AGENTS_MD)] if wanted and path.is_file() and root in path.parents else []
 
 
 def _read(runtime: Runtime, subgoal: SubGoal, entry: Context) -> Iterator[tuple[str, str]]:

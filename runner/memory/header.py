@@ -15,6 +15,7 @@ from runner.spec.model import (
     Check,
     EqualsCheck,
     HttpCheck,
+    HumanCheck,
     JudgeCheck,
     MatchCheck,
     SchemaCheck,
@@ -30,17 +31,18 @@ _BULLET_BYTES = len("- \n")
 def render(runtime: Runtime, subgoal: SubGoal, *, delegated: bool = False) -> str:
     """What never changes comes first, so that providers' caches hit."""
     state, goal = runtime.state, runtime.state.goals[subgoal.name]
-    room = _Room(limits_for(runtime, subgoal).persistent - goal_bytes(runtime.spec, subgoal))
+    room = _Room(limits_for(runtime, subgoal).persistent - goal_bytes(subgoal))
     plan = [f"[{'x' if item.done else ' '}] {item.text}" for item in goal.plan]
     return prompts.render(
         "memory/header",
-        run_goal=runtime.spec.goal,
+        run_goal=subgoal.run_goal,
         subgoal=subgoal,
         can_act=can_act(runtime, subgoal),
         is_agent=isinstance(state.maker(runtime.spec, subgoal.name), AgentSpec),
         delegated=delegated,
         checks=[_describe(check) for check in subgoal.checks if not check.hidden],
         workspace=runtime.spec.workspace,
+        lists=list(state.files.lists),
         # These take their room in this order. Of guidance and notes, the oldest leave first.
         guidance=room.take([*state.guidance, *goal.revisions][::-1])[::-1],
         goals=room.take(_states(state, subgoal.name)),
@@ -91,5 +93,7 @@ def _describe(check: Check) -> str:
             return f"{check.file} holds the expected data"
         case HttpCheck():
             return f"A service accepts {', '.join(check.files)}"
+        case HumanCheck():
+            return f"A person approves, when asked: {check.question}"
         case JudgeCheck():
             return f"A judge finds that: {check.rubric}"

@@ -37,8 +37,8 @@ def can_act(runtime: Runtime, subgoal: SubGoal) -> bool:
     return bool(subgoal.tools) or isinstance(maker, AgentSpec)
 
 
-def goal_bytes(spec: Spec, subgoal: SubGoal) -> int:
-    return sum(map(size, {spec.goal, subgoal.goal})) + sum(map(size, subgoal.constraints))
+def goal_bytes(subgoal: SubGoal) -> int:
+    return sum(map(size, {subgoal.run_goal, subgoal.goal})) + sum(map(size, subgoal.constraints))
 
 
 def require_goals_to_fit(spec: Spec, models: Models) -> None:
@@ -52,7 +52,7 @@ def require_goals_to_fit(spec: Spec, models: Models) -> None:
 
 
 def goal_misfit(spec: Spec, subgoal: SubGoal, maker: Maker, models: Models) -> str | None:
-    need, room = goal_bytes(spec, subgoal), _limits(spec, subgoal, maker, models).persistent
+    need, room = goal_bytes(subgoal), _limits(spec, subgoal, maker, models).persistent
     if need <= room:
         return None
     fix = "raise `memory.persistent.max_tokens`" if spec.memory.persistent else "use a larger model"
@@ -74,7 +74,7 @@ def _limits(spec: Spec, subgoal: SubGoal, maker: Maker, models: Models) -> Limit
     working = tier(memory.working, 0.3, 48_000)
     persistent = tier(memory.persistent, 1 / 16, 4_000)
     if not memory.persistent:
-        persistent += goal_bytes(spec, subgoal)
+        persistent += goal_bytes(subgoal)
     usual_result = max(working // 8, 600 * TIER_BYTES_PER_TOKEN)
     return Limits(
         persistent=min(persistent, whole // 2),

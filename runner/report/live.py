@@ -15,6 +15,7 @@ from rich.text import Text
 from runner.core import events as ev
 from runner.core.state import State
 from runner.core.text import one_line
+from runner.report import narration
 from runner.report.plain import PlainView
 from runner.report.safe import printable
 from runner.spec import units
@@ -66,6 +67,9 @@ class LiveView(PlainView):
         self._spec = spec
         self._take_stock(spec, state)
 
+    def on_plan(self, spec: Spec) -> None:
+        self._spec = spec
+
     def on_record(self, record: ev.Record, state: State) -> None:
         if self._spec:
             self._take_stock(self._spec, state)
@@ -96,7 +100,7 @@ class LiveView(PlainView):
         spent, goal = state.ledger.settled, state.active
         account = min(state.accounts(spec), key=lambda each: each.budget.steps - each.ledger.steps)
         steps = _against(account.ledger.steps, account.budget.steps, units.show_count)
-        self._place = f"{goal.name} · steps {steps}" if goal else ""
+        self._place = f"{narration.title(goal)} · steps {steps}" if goal else ""
         self._progress = goal.round.progress if goal and goal.round else 0.0
         tokens = _against(spent.tokens, spec.budget.tokens, units.show_count)
         usd = (

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 
 from runner.core import events as ev
 from runner.core.blockers import how_to_allow
-from runner.core.state import State
+from runner.core.state import Goal, State
 from runner.core.text import listing, one_line
 from runner.core.verdict import Verdict
 from runner.spec import units
-from runner.spec.model import Maker, Spec
+from runner.spec.model import Binding, Maker, Spec, declared_name
+from runner.spec.plans import as_text
 
 Line = tuple[str, str]
 
@@ -47,6 +48,19 @@ def models(spec: Spec) -> str:
     return "; ".join(f"{role}: {', '.join(used)}" for role, used in names.items() if used)
 
 
+def title(goal: Goal) -> str:
+    if not goal.place:
+        return goal.name
+    return f"{declared_name(goal.name)}, item {goal.place[0]} of {goal.place[1]}"
+
+
+def _item_text(state: State, name: str) -> str:
+    if not (place := state.goals[name].place):
+        return ""
+    items = state.bindings[declared_name(name)].items or ()
+    return f": {one_line(as_text(items[place[0] - 1].value))}"
+
+
 def tell(event: ev.Event, state: State) -> Iterator[Line]:
     yield from _of_the_run(event, state)
     yield from _of_a_step(event, state)
@@ -71,7 +85,9 @@ def _of_the_run(event: ev.Event, state: State) -> Iterator[Line]:
         case ev.Steered(text):
             yield f"  guidance: {one_line(text)}", "cyan"
         case ev.SubgoalStarted(name):
-            yield f"\n▶ {name}", "bold"
+            yield f"\n▶ {title(state.goals[name])}{_item_text(state, name)}", "bold"
+        case ev.SubgoalBound(name, Binding(needed=False)):
+            yield f"- {name} is not needed, because its `if` is false", "dim"
         case ev.SubgoalPassed(name):
             yield f"✓ {name} passed", "bold green"
         case ev.SubgoalReopened(name):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from runner.spec import inputs as spec_inputs
-from runner.spec import keys, makers, meaning, overrides, rendering, schema, structure
+from runner.spec import keys, makers, meaning, overrides, plans, rendering, schema, structure
 from runner.spec.attachments import Attachments
 from runner.spec.build import build
 from runner.spec.document import Document
@@ -108,6 +108,7 @@ class _Resolver:
         structure.check(document, schema.named("spec"), unknown_yet)
         meaning.check(document)
         makers.check(document)
+        plans.check(document)
         self.attachments.gather(unknown_yet)
         document.raise_problems()
 

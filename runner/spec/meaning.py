@@ -16,6 +16,7 @@ from runner.spec import schema, units
 from runner.spec.document import Document
 from runner.spec.model import BRAKES
 from runner.spec.problems import KeyPath, Problem, closest, suggest
+from runner.spec.templates import Late
 
 _SUBJECTS = {"schema": "file", "match": "file", "equals": "file", "http": "files"}
 _RETRY_OPTIONS = ("model", "agent", "times", "rollback")
@@ -65,8 +66,9 @@ def _check_layout(document: Document) -> None:
         if top.get("checks", []) == [] and not misspelt:
             document.report(("checks",), f"the spec {no_checks}")
         return
-    if "output" in top:
-        document.report(("output",), "move `output` into the sub-goal that writes it", at_key=True)
+    for key, which in (("output", "writes it"), ("for_each", "is done for each item")):
+        if key in top:
+            document.report((key,), f"move `{key}` into the sub-goal that {which}", at_key=True)
     for path, subgoal in document.entries(("subgoals",)):
         if subgoal.get("checks") == []:
             document.report((*path, "checks"), f"the sub-goal `{path[-1]}` {no_checks}")
@@ -122,7 +124,7 @@ def _check_rule(document: Document, path: KeyPath, rule: dict[str, Any]) -> None
 
 def _check_patterns(document: Document, check: KeyPath) -> None:
     for path in ((*check, "match"), (*check, "metric", "pattern")):
-        if not isinstance(pattern := document.get(path), str):
+        if not isinstance(pattern := document.get(path), str) or isinstance(pattern, Late):
             continue
         try:
             groups = re.compile(pattern).groups

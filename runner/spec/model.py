@@ -92,7 +92,7 @@ class Memory(Frozen, frozen=True):
 
 class BaseCheck(Frozen, frozen=True):
     # Checks run in rounds, cheapest first. A round runs only when the ones before it pass.
-    cost: ClassVar[Literal[0, 1]] = 0
+    cost: ClassVar[Literal[0, 1, 2]] = 0
     name: str
     timeout: float
     hidden: bool
@@ -148,7 +148,13 @@ class HttpCheck(BaseCheck, frozen=True):
     headers: dict[str, str]
 
 
-Check = ShellCheck | SchemaCheck | MatchCheck | EqualsCheck | JudgeCheck | HttpCheck
+class HumanCheck(BaseCheck, frozen=True):
+    cost = 2
+    question: str
+    files: tuple[str, ...]
+
+
+Check = HumanCheck | ShellCheck | SchemaCheck | MatchCheck | EqualsCheck | JudgeCheck | HttpCheck
 
 
 class CopyCommit(Frozen, frozen=True):
@@ -235,8 +241,27 @@ class Rule(Frozen, frozen=True):
     rollback: bool
 
 
+class Item(Frozen, frozen=True, omit_defaults=True):
+    value: Any
+    detail: str = ""  # What a checklist has indented under it.
+    box: int | None = None  # In a checklist: how many boxes before it have the same text.
+
+
+class Binding(Frozen, frozen=True, omit_defaults=True):
+    """What a run read for a sub-goal, once its `needs` had passed."""
+
+    needed: bool = True
+    outputs: dict[str, Any] = {}
+    items: tuple[Item, ...] | None = None
+    file: str = ""  # Where the items came from.
+
+
 class SubGoal(Frozen, frozen=True):
     name: str
+    # Whether it has `if`, `for_each` or `outputs`, and is yet to be given its `Binding`.
+    unbound: bool
+    item: Item | None
+    run_goal: str
     goal: str
     needs: tuple[str, ...]
     checks: tuple[Check, ...]
@@ -268,9 +293,12 @@ class Source(Frozen, frozen=True):
 
 class Spec(Frozen, frozen=True):
     source: Source
+    document: dict[str, Any]  # Filled in, but for `Late` templates.
+    bindings: dict[str, Binding]
     name: str
     description: str
     goal: str
+    declared: dict[str, SubGoal]  # As written, with nothing in them that a model wrote.
     subgoals: dict[str, SubGoal]
     budget: Budget
     brakes: Brakes
@@ -279,6 +307,7 @@ class Spec(Frozen, frozen=True):
     workspace: WorkspaceSpec
     commit: tuple[Commit, ...]
     key_variables: frozenset[str]
+    agents_md: bool
 
     def makers(self) -> list[Maker]:
         stronger = [rule.maker for rule in self.handoff if rule.maker]
@@ -300,6 +329,14 @@ class Spec(Frozen, frozen=True):
 
     def commits(self) -> list[Commit]:
         return [*(c for subgoal in self.subgoals.values() for c in subgoal.commit), *self.commit]
+
+
+def item_name(subgoal: str, number: int) -> str:
+    return f"{subgoal}[{number}]"
+
+
+def declared_name(subgoal: str) -> str:
+    return subgoal.partition("[")[0]
 
 
 def show_command(command: Command) -> str:

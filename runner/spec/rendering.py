@@ -6,7 +6,7 @@ from typing import Any
 
 import jinja2
 
-from runner.spec import makers, schema, structure, templates, yaml12
+from runner.spec import makers, plans, schema, structure, templates, yaml12
 from runner.spec.document import Document
 from runner.spec.problems import KeyPath, suggest
 
@@ -14,7 +14,14 @@ from runner.spec.problems import KeyPath, suggest
 Names = Mapping[str, Collection[str] | None]
 
 _LITERAL_BRACES = "to keep braces as they are, put them between {% raw %} and {% endraw %}"
-_TEMPLATE_IN_COMMAND = re.compile(r"\{\{-?\s*(inputs|run|env|args)\b(?:\.(\w+))?")
+_TEMPLATE_IN_COMMAND = re.compile(r"\{\{-?\s*(inputs|run|env|args|item|outputs)\b(?:\.(\w+))?")
+_LATE_PLACES = (
+    "goal, constraints, context, output, and the text and paths of its checks and commits"
+)
+_WHERE_DEFINED = {
+    "item": f"a sub-goal with `for_each` has it in its {_LATE_PLACES}",
+    "outputs": f"a sub-goal with `needs` has it in its `if`, `for_each`, {_LATE_PLACES}",
+}
 _RULE_NAMES: Names = {
     "subgoal": None,
     "step": None,
@@ -38,7 +45,8 @@ def find_templates(document: Document) -> dict[KeyPath, str]:
         elif _is_command(value, shape):
             _check_command(document, path, value)
         elif shape.get("x-text") == "expression":
-            _check_expression(document, path, value, {"inputs": inputs, **_RULE_NAMES})
+            facts = _RULE_NAMES if path[0] == "handoff" else _late_names(document, path)
+            _check_expression(document, path, value, {"inputs": inputs, **facts})
         elif templates.is_template(value):
             found[path] = value
     names: Names = {"inputs": inputs, "run": ("id", "name"), "env": None}
@@ -58,7 +66,7 @@ def _late_names(document: Document, path: KeyPath) -> Names:
     """What a template in this place may use that is known only as the run goes."""
     if path[-4:-3] == ("tools",) and path[-2] == "shell":
         return {"args": makers.parameter_names(document, path[:-2])}
-    return {}
+    return plans.late_names(document, path)
 
 
 def defer(
@@ -108,12 +116,16 @@ def _explain_failure(template: str, values: Mapping[str, Any], error: Exception)
 
 def _check_command(document: Document, path: KeyPath, command: str) -> None:
     if found := _TEMPLATE_IN_COMMAND.search(command):
-        key = found[2] or "name"
-        prefix = {"inputs": "INPUT_", "run": "LOOPRUN_RUN_", "env": "", "args": "ARG_"}[found[1]]
+        key = (found[2] or "name").upper()
+        prefix = {"inputs": "INPUT_", "run": "LOOPRUN_RUN_", "env": "", "args": "ARG_"}.get(
+            found[1]
+        )
+        other = {"item": 'use "$ITEM"', "outputs": "read that sub-goal's file"}
+        fix = other.get(found[1], f'use "${prefix}{key}"')
         document.report(
             path,
             "a command given as a string runs in the shell and is never a template: "
-            f'use "${prefix}{key.upper()}", or give the command as a list',
+            f"{fix}, or give the command as a list",
         )
 
 
@@ -146,13 +158,15 @@ def _is_sound(document: Document, path: KeyPath, template: str, names: Names) ->
         return False
     for name, key in used:
         if name not in names:
-            fix = suggest(name, names)
+            fix = _WHERE_DEFINED.get(name) or suggest(name, names)
             if name in (names["inputs"] or ()):
                 fix = f"did you mean `inputs.{name}`?"
-            elif template == document.get(path):
+            elif template == document.get(path) and name not in _WHERE_DEFINED:
                 fix += f" (or, {_LITERAL_BRACES})"
             document.report(path, f"`{name}` is not defined: {fix}")
         elif key and (keys := names[name]) is not None and key not in keys:
             fix = suggest(key, keys) if keys else f"declare it under `{name}`"
+            if name == "outputs":
+                fix = f"`{key}` must have an `output`, and be among this sub-goal's `needs`"
             document.report(path, f"`{name}.{key}` is not defined: {fix}")
     return len(document.problems) == before

@@ -49,14 +49,15 @@ def _as_text(value: Any) -> Any:
 _JINJA = _Environment(
     undefined=jinja2.StrictUndefined, keep_trailing_newline=True, finalize=_as_text
 )
+_PATTERNS = _JINJA.overlay(finalize=lambda value: re.escape(str(_as_text(value))))
 
 
 def is_template(text: str) -> bool:
     return bool(_MARKUP.search(text))
 
 
-def render(template: str, values: Mapping[str, Any]) -> str:
-    text = _compiled(template).render(values)
+def render(template: str, values: Mapping[str, Any], jinja: jinja2.Environment = _JINJA) -> str:
+    text = _compiled(template, jinja).render(values)
     if _NOT_TEXT.search(text):
         raise ValueError("a value holds a NUL character, or bytes that are not UTF-8 text")
     return text
@@ -67,8 +68,9 @@ class Late(str):
 
     known: Mapping[str, Any]
 
-    def fill(self, **values: Any) -> str:
-        return render(str(self), {**self.known, **values})
+    def fill(self, *, as_pattern: bool = False, **values: Any) -> str:
+        """In a pattern, each value that is filled in stands for itself."""
+        return render(str(self), {**self.known, **values}, _PATTERNS if as_pattern else _JINJA)
 
 
 @contextmanager
@@ -81,13 +83,18 @@ def _compiling() -> Iterator[None]:
 
 
 @lru_cache(maxsize=256)
-def _compiled(template: str) -> jinja2.Template:
+def _compiled(template: str, jinja: jinja2.Environment = _JINJA) -> jinja2.Template:
     with _compiling():
-        return _JINJA.from_string(template)
+        return jinja.from_string(template)
 
 
-def references(template: str) -> Iterator[tuple[str, str | None]]:
+@lru_cache(maxsize=256)
+def references(template: str) -> tuple[tuple[str, str | None], ...]:
     """Each variable that is used, alone and with each key that is read from it by name."""
+    return tuple(_references(template))
+
+
+def _references(template: str) -> Iterator[tuple[str, str | None]]:
     _compiled(template)
     tree = _JINJA.parse(template)
     free = meta.find_undeclared_variables(tree)
@@ -121,6 +128,18 @@ def compile_expression(expression: str) -> jinja2.environment.TemplateExpression
 
 def holds(expression: str, values: Mapping[str, Any]) -> bool:
     return bool(compile_expression(expression)(values))
+
+
+class SubGoalName(str):
+    """`build[3]` also equals `build`, so that a rule about a sub-goal holds for its items."""
+
+    def __eq__(self, other: object) -> bool:
+        return other in (str(self), self.partition("[")[0])
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = str.__hash__
 
 
 class _Absent(jinja2.ChainableUndefined):

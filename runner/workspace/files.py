@@ -25,7 +25,11 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    return read_bytes(path).decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+    return as_text(read_bytes(path))
+
+
+def as_text(content: bytes) -> str:
+    return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
 
 
 @contextmanager

@@ -1,6 +1,8 @@
 """Keeps account of who changed which file, puts back what is protected, and loses nothing."""
 
 import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
@@ -114,8 +116,10 @@ class Guard:
 
     def put_back_protected(self, why: SaveReason) -> None:
         base = self.snapshots[self.files.base]
+        now = self.snapshots[self.files.snapshot]
         pairs = {
-            path: (new, self._allowed(path, base, new)) for path, (_, new) in self.changes().items()
+            path: (now[path], self._allowed(path, base, now[path]))
+            for path in {*self.changes(), *self.files.lists}
         }
         if wrong := {path: allowed for path, (new, allowed) in pairs.items() if allowed != new}:
             overwrite(self.recorder, self.workspace.root, wrong, why)
@@ -131,6 +135,19 @@ class Guard:
         overwrite(self.recorder, self.workspace.root, targets, "undo")
         self.note("looprun")
 
+    @contextmanager
+    def showing(self, lists: Mapping[str, str]) -> Iterator[None]:
+        """Lay out checklists as earlier snapshots have them. A crash leaves them to be put back."""
+        root, blobs = self.workspace.root, self.recorder.blobs
+        tree.write_entries(
+            root, {path: self.snapshots[at][path] for path, at in lists.items()}, blobs
+        )
+        try:
+            yield
+        finally:
+            current = {path: self.snapshots[self.files.lists[path]][path] for path in lists}
+            tree.write_entries(root, current, blobs)
+
     def drop_bytecode(self) -> None:
         """Remove Python's caches, so that checks run the source as it is now."""
         for cache in self.scanner.bytecode_caches():
@@ -145,6 +162,8 @@ class Guard:
         return self._on_disk
 
     def _allowed(self, path: str, base: Snapshot, now: Entry | None) -> Entry | None:
+        if path in self.files.lists:
+            return self.snapshots[self.files.lists[path]][path]
         if path in self.files.byproducts or not (has_content(now) or has_content(base[path])):
             return now
         return self.workspace.protection.allowed(path, base[path], now, self.recorder.blobs)

@@ -8,6 +8,7 @@ from pathlib import Path, PurePath
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 from runner.core.ports import Blobs
+from runner.spec import plans
 from runner.spec.model import Check, Command, JudgeCheck, ShellCheck, Spec
 from runner.workspace import check_scripts, shared_files
 from runner.workspace.ignore import patterns
@@ -62,7 +63,7 @@ class Protection:
         parts = (part for each in commands for _, part in check_scripts.reached(each, self._root))
         self._words = {PurePath(word).name for part in parts for word in part}
         self._spec_files = self._inside([Path(spec.source.path)])
-        self._outputs = {os.path.normpath(g.output) for g in spec.subgoals.values() if g.output}
+        self._outputs = {os.path.normpath(g.output) for g in spec.declared.values() if g.output}
 
         models = (model.name for model in (*spec.makers(), *spec.judges()))
         replies = [Path(name[len("script/") :]) for name in models if name.startswith("script/")]
@@ -91,6 +92,8 @@ class Protection:
             *(line for line in protect if not line.startswith("!")),
             *(*configuration, *existing, *hide, *(settings.include or ())),
             *map(exactly, [*self._outputs, *self._spec_files]),
+            *(exactly(each.output) for each in spec.subgoals.values() if each.output),
+            *map(exactly, plans.list_files(spec.document, spec.bindings)),
         ]
 
     def hides(self, path: str) -> bool:
@@ -186,7 +189,7 @@ class Protection:
 
     def _is_named_by_a_goal(self, script: str) -> bool:
         name = re.compile(rf"(?<![\w.-]){re.escape(PurePath(script).name)}(?![\w-])")
-        goals = (self._spec.goal, *(subgoal.goal for subgoal in self._spec.subgoals.values()))
+        goals = (self._spec.goal, *(subgoal.goal for subgoal in self._spec.declared.values()))
         return any(name.search(goal) for goal in goals)
 
     def _inside(self, paths: Iterable[Path]) -> list[str]:

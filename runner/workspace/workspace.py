@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from runner.spec.meaning import stays_inside
-from runner.spec.model import Spec
+from runner.spec.model import Item, Spec
+from runner.spec.plans import as_text
 from runner.workspace import environment, files, sandbox
 from runner.workspace.ignore import IgnoreRules
 from runner.workspace.processes import Confined, Processes
@@ -38,7 +39,15 @@ class Workspace:
             # A copy is no checkout, and git must not find one that happens to lie around it.
             added["GIT_CEILING_DIRECTORIES"] = str(root.parent)
         self.processes = Processes(root, environment.inherited(spec), added, scratch)
+        self._added = added
+        self._own_item = {k: v for k, v in self.processes.environment.items() if k == "ITEM"}
         self.processes.confine(sandbox.choose(spec.workspace, self.processes.owner), self._layout)
+
+    def set_item(self, item: Item | None) -> None:
+        """What commands get as `$ITEM` from now on."""
+        for variables in (self._added, self.processes.environment):
+            variables.pop("ITEM", None)
+            variables.update({"ITEM": as_text(item.value)} if item else self._own_item)
 
     def resolve(self, path: str) -> Path:
         """Where a path from the maker really leads, with links followed."""

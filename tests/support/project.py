@@ -11,6 +11,7 @@ from pathlib import Path
 from click.testing import CliRunner
 
 from runner.cli import main
+from runner.journal.store import Journal
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 LOOPRUN = [sys.executable, "-m", "runner"]
@@ -117,6 +118,13 @@ class Project:
         """The text that opened each step."""
         steps = self.cli("trace", run, "--steps", "--json").json
         return ["\n\n".join(step["prompt"].values()) for step in steps]
+
+    def judge_prompts(self):
+        """Of the only run."""
+        calls = [event for event in self.events("call_started") if event["role"] == "judge"]
+        with Journal(self.home) as journal:
+            sent = (journal.blobs(call["run"]).get(call["prompt"]) for call in calls)
+            return [json.loads(request)["messages"][-1]["text"] for request in sent]
 
     def tool_results(self, run="last"):
         return [event["text"] for event in self.events("tool_finished", run)]

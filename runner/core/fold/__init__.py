@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from runner.core import events as ev
-from runner.core.fold import files, goals, memory, run, steps  # noqa: F401 - they fill the table
+from runner.core.fold import files, goals, memory, plans, run, steps  # noqa: F401 - they fill the table
 from runner.core.fold.table import TRANSITIONS
 from runner.core.state import Files, Goal, State
 

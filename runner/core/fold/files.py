@@ -28,6 +28,8 @@ def _changed(state: State, event: ev.FilesChanged) -> None:
     files.snapshot, files.base, files.unsaved = event.snapshot, event.base, False
     files.changed = files.changed.union(event.joined).difference(event.left)
     files.byproducts.update(event.byproducts)
+    if event.by in ("user", "command"):
+        _take_lists_as_they_are(state, event)
     if event.by == "maker" and state.step:
         files.by_step[state.step.number] = event.snapshot
     elif event.by == "check":
@@ -36,6 +38,13 @@ def _changed(state: State, event: ev.FilesChanged) -> None:
         _adopt(state, event)
     elif event.by == "command" and not _is_handing_over(state):
         state.revision += 1
+
+
+def _take_lists_as_they_are(state: State, event: ev.FilesChanged) -> None:
+    for path in state.files.lists.keys() & event.paths:
+        state.files.lists[path] = event.snapshot
+        for goal in state.goals.values():
+            goal.lists_seen.pop(path, None)
 
 
 def _is_handing_over(state: State) -> bool:

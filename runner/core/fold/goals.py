@@ -13,6 +13,7 @@ def _subgoal_started(state: State, event: ev.SubgoalStarted) -> None:
     goal = state.goals[event.subgoal]
     goal.status = "active"
     goal.stints += 1
+    goal.lists_seen.clear()
     state.stint = Stint(goal.name, scores=Scores(progress_to_beat(goal.round)))
 
 
@@ -49,7 +50,12 @@ def _subgoal_closed(state: State, event: ev.SubgoalClosed) -> None:
 
 @transition
 def _checked(state: State, event: ev.Checked) -> None:
-    state.verdicts.append(event.verdict)
+    state.verdicts.append(verdict := event.verdict)
+    if state.review and state.review[1].check == verdict.check:
+        goal, state.review = state.goals[state.review[0]], None
+        goal.judged[verdict.check, verdict.subject] = verdict
+        if not verdict.passed and not verdict.hidden:
+            goal.revisions.append(verdict.reason)
 
 
 @transition
@@ -57,6 +63,8 @@ def _verified(state: State, event: ev.Verified) -> None:
     goal = state.goals[event.subgoal]
     goal.round, goal.verified_at = Round(tuple(state.verdicts), event.checks), state.revision
     state.verdicts, state.answers = [], {}
+    if state.review and state.review[0] == goal.name:
+        state.review = None  # Another check has failed first, so the files are other ones now.
     goal.judged |= {
         (each.check, each.subject): each for each in goal.round.verdicts if each.subject
     }

@@ -4,6 +4,7 @@ from runner.core import events as ev
 from runner.core.brakes import Scores, Trail
 from runner.core.fold.table import transition
 from runner.core.state import State
+from runner.core.verdict import Verdict
 from runner.spec.model import BRAKES
 
 
@@ -97,7 +98,9 @@ def _answered(state: State, event: ev.Answered) -> None:
     assert handoff
     _resumed(state, ev.RunResumed())
     _reset_brakes(state)
-    if event.answer == "approve":
+    if handoff.check and event.answer != "reject":
+        _review(state, handoff, event)
+    elif event.answer == "approve":
         state.approved.add(handoff.gate)
         if event.text:
             _guide(state, event.text)
@@ -111,6 +114,16 @@ def _answered(state: State, event: ev.Answered) -> None:
         _revise(state, handoff, event.text)
     else:
         _ended(state, ev.RunEnded("stopped", "rejected", event.text))
+
+
+def _review(state: State, handoff: ev.HandedOff, event: ev.Answered) -> None:
+    assert handoff.check and handoff.subgoal
+    if event.answer == "approve":
+        state.review = handoff.subgoal, Verdict(handoff.check, "pass", 1.0, event.text)
+        if event.text:
+            _guide(state, event.text)
+    else:
+        state.review = handoff.subgoal, Verdict(handoff.check, "fail", 0.0, event.text)
 
 
 def _revise(state: State, handoff: ev.HandedOff, text: str) -> None:

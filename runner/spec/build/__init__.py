@@ -1,13 +1,26 @@
 """Turn a valid, filled-in document into a `Spec`."""
 
 import math
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from runner.spec import units
+from msgspec.structs import replace
+
+from runner.spec import plans, units
 from runner.spec.build import parts
 from runner.spec.build.checks import CheckBuilder
 from runner.spec.build.parts import Data, defaults
-from runner.spec.model import ApplyCommit, Brakes, Context, Source, Spec, SubGoal
+from runner.spec.model import (
+    ApplyCommit,
+    Binding,
+    Brakes,
+    Context,
+    Item,
+    Source,
+    Spec,
+    SubGoal,
+    item_name,
+)
 
 STEPS_FOR_EACH_SUBGOAL = 10
 DEFAULT_TOOLS = ("read", "write", "edit", "search", "shell", "recall", "note", "plan")
@@ -15,17 +28,24 @@ DEFAULT_TOOLS = ("read", "write", "edit", "search", "shell", "recall", "note", "
 
 def build(data: Data, source: Source, name: str, key_variables: frozenset[str]) -> Spec:
     top, folder = defaults(data), Path(source.path).parent
-    subgoals = {name: _subgoal(name, own, top, source) for name, own in _declared(top).items()}
+    subgoals = {
+        name: _subgoal(name, own, top, source, unbound=plans.is_late(own))
+        for name, own in plans.declared(top).items()
+    }
     workspace = parts.workspace(top["workspace"], Path(source.workspace))
-    commit = tuple(parts.commit(entry, top["goal"]) for entry in top["commit"])
+    own_commits = [] if "for_each" in top else top["commit"]  # Then they are each item's.
+    commit = tuple(parts.commit(entry, top["goal"]) for entry in own_commits)
     if workspace.isolate and not commit and not any(each.commit for each in subgoals.values()):
         commit = (ApplyCommit(),)
     brakes = defaults(top["brakes"], "brakes")
     return Spec(
         source=source,
+        document=top,
+        bindings={},
         name=name,
         description=top["description"],
         goal=top["goal"],
+        declared=subgoals,
         subgoals=subgoals,
         budget=parts.budget(defaults(top["budget"], "budget")),
         brakes=Brakes(**{key: units.amount(value) for key, value in brakes.items()}),
@@ -34,31 +54,64 @@ def build(data: Data, source: Source, name: str, key_variables: frozenset[str]) 
         workspace=workspace,
         commit=commit,
         key_variables=key_variables,
+        agents_md=top["agents_md"],
     )
 
 
-def _declared(top: Data) -> dict[str, Data]:
-    if "subgoals" not in top:
-        return {"main": {key: top[key] for key in ("checks", "output") if key in top}}
-    last = {"checks": top["checks"], "needs": list(top["subgoals"]), "if_passing": "skip"}
-    return {**top["subgoals"], **({"main": last} if top["checks"] else {})}
+def bound(spec: Spec, bindings: Mapping[str, Binding]) -> Spec:
+    """`spec` with what the run has read filled in, and items in the place of their sub-goal."""
+    made = {
+        name: list(_bind(spec, name, bindings[name])) if name in bindings else [subgoal]
+        for name, subgoal in spec.declared.items()
+    }
+    subgoals = {
+        each.name: replace(each, needs=tuple(it.name for need in each.needs for it in made[need]))
+        for group in made.values()
+        for each in group
+    }
+    return replace(spec, subgoals=subgoals, bindings=dict(bindings))
 
 
-def _subgoal(name: str, own: Data, top: Data, source: Source) -> SubGoal:
+def _bind(spec: Spec, name: str, binding: Binding) -> Iterator[SubGoal]:
+    if not binding.needed or binding.items == ():
+        yield replace(spec.declared[name], unbound=False, commit=())
+        return
+    written = plans.declared(spec.document)[name]
+    shared = {key: spec.document[key] for key in plans.SHARED}
+    for number, item in enumerate(binding.items or [None], start=1):
+        values = {"outputs": binding.outputs, **({"item": item.value} if item else {})}
+        top, own = (plans.filled(part, values) for part in (shared, written))
+        if item:
+            template = written.get("goal") or shared["goal"]
+            own["goal"] = plans.with_item(own.get("goal") or top["goal"], template, item)
+        own_name = item_name(name, number) if item else name
+        yield _subgoal(own_name, own, spec.document | top, spec.source, item=item)
+
+
+def _subgoal(
+    name: str,
+    own: Data,
+    top: Data,
+    source: Source,
+    *,
+    unbound: bool = False,
+    item: Item | None = None,
+) -> SubGoal:
     own = defaults(own, "subgoals", name)
     goal = own.get("goal") or top["goal"]
     folder, roles = Path(source.path).parent, _roles(own, top)
     maker = parts.maker(roles, folder)
     assert maker
-    tools: list[str | Data] = own.get(
-        "tools", top.get("tools", [] if "output" in own else [*DEFAULT_TOOLS])
-    )
+    tools = ({"tools": () if "output" in own else DEFAULT_TOOLS} | top | own)["tools"]
     built_in = [entry for entry in tools if isinstance(entry, str)]
     run_caps = defaults(top["budget"], "budget")
     steps = math.inf if "steps" in run_caps else STEPS_FOR_EACH_SUBGOAL
     caps = {"steps": steps, "turns_per_step": run_caps["turns_per_step"], **own["budget"]}
     return SubGoal(
         name=name,
+        unbound=unbound,
+        item=item,
+        run_goal=goal if "for_each" in top else top["goal"],
         goal=goal,
         needs=tuple(own["needs"]),
         checks=CheckBuilder(source, own.get("output"), roles["judge"]).build(own["checks"]),
@@ -72,7 +125,10 @@ def _subgoal(name: str, own: Data, top: Data, source: Source) -> SubGoal:
         budget=parts.budget(caps),
         if_passing=own.get("if_passing") or top["if_passing"],
         keep=own.get("keep") or top["keep"],
-        commit=tuple(parts.commit(entry, goal) for entry in own["commit"]),
+        commit=tuple(
+            parts.commit(entry, plans.as_text(item.value) if item else goal)
+            for entry in own["commit"]
+        ),
     )
 
 

@@ -11,6 +11,7 @@ from runner.spec.model import (
     Check,
     EqualsCheck,
     HttpCheck,
+    HumanCheck,
     JudgeCheck,
     MatchCheck,
     Metric,
@@ -37,6 +38,7 @@ class CheckBuilder:
             "equals": self.equals,
             "judge": self.judge,
             "http": self.http,
+            "human": self.human,
         }
         subject = {"file": self.output, "files": [self.output] if self.output else []}
         filled = (parts.defaults(subject | entry, "checks", 0) for entry in entries)
@@ -114,4 +116,11 @@ class CheckBuilder:
             files=tuple(entry["files"]),
             headers=entry["headers"],
             **self.common(entry, f"service at {host}"),
+        )
+
+    def human(self, entry: Data) -> Check:
+        return HumanCheck(
+            question=entry["human"],
+            files=tuple(entry["files"]),
+            **self.common(entry, f"human: {entry['human']}"),
         )

@@ -1,0 +1,1 @@
+"""Specs under review: their tests, and what they would have done to recorded runs."""
