@@ -1,7 +1,7 @@
 """looprun runs an AI agent in a loop that is declared in YAML, until independent checks pass."""
 
 from collections.abc import Mapping
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +20,7 @@ def run(
     settings: Mapping[str, Any] | None = None,
     model: str | None = None,
     agent: str | None = None,
+    policy: str | PathLike[str] | None = None,
     workspace: str | PathLike[str] | None = None,
     run_id: str | None = None,
 ) -> "Result":
@@ -42,6 +43,7 @@ def run(
         settings=settings,
         model=model,
         agent=agent,
+        policy=fspath(policy) if policy else None,
         workspace=folder,
     )
     with Journal() as journal:

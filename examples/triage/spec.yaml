@@ -22,7 +22,7 @@ subgoals:
           required: [order, wants]
           additionalProperties: false
       - name: the order is the ticket's
-        shell: grep -qw "$(tr -cd 0-9 < ticket.json)" "$INPUT_TICKET"
+        shell: order=$(tr -cd 0-9 < ticket.json) && grep -qw "$order" "$INPUT_TICKET"
   refund:
     needs: [sort]
     if: outputs.sort.wants == 'refund'

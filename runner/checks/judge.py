@@ -17,7 +17,7 @@ from runner.core.text import listing, one_line
 from runner.core.verdict import Verdict
 from runner.models.meter import Call, TooLong
 from runner.runtime import Runtime
-from runner.spec.model import JudgeCheck, SubGoal
+from runner.spec.model import JudgeCheck, ModelSpec, SubGoal
 from runner.workspace import diffs, files
 from runner.workspace.snapshots import files_in
 
@@ -119,7 +119,7 @@ def _reference(check: JudgeCheck, runtime: Runtime) -> str:
 
 
 def _vote(check: JudgeCheck, trial: Trial, request: Request, question: str) -> Verdict:
-    model = replace(check.model, timeout=min(check.model.timeout, check.timeout))
+    model = _within(check.model, check.timeout)
     for asking in range(ASKINGS):
         call = Call(model, "judge", request, f"{question}:{asking}", subgoal=trial.subgoal.name)
         reply = trial.runtime.meter.ask(call)
@@ -134,6 +134,11 @@ def _vote(check: JudgeCheck, trial: Trial, request: Request, question: str) -> V
         f"{model.name} gave no readable verdict in {ASKINGS} tries (it last said: {last}). "
         "Name a stronger judge in `models.judge`, or give it more `max_output_tokens`.",
     )
+
+
+def _within(model: ModelSpec, seconds: float) -> ModelSpec:
+    fallbacks = tuple(_within(each, seconds) for each in model.fallbacks)
+    return replace(model, timeout=min(model.timeout, seconds), fallbacks=fallbacks)
 
 
 def _request(

@@ -55,6 +55,12 @@ set_option = click.option(
     help="Change a value of the spec, as in budget.steps=5.",
 )
 
+policy_option = click.option(
+    "--policy",
+    metavar="FILE",
+    help="A file that the spec extends and may not loosen. LOOPRUN_POLICY names one too.",
+)
+
 
 def spec_options(command: _Command) -> _Command:
     """SPEC, and all that `load` takes with it."""
@@ -66,6 +72,7 @@ def spec_options(command: _Command) -> _Command:
         click.option(
             "--agent", metavar="NAME", help="A program as the maker: a preset, or a command."
         ),
+        policy_option,
         set_option,
         click.option(
             "-i",

@@ -16,7 +16,7 @@ from runner.core.text import listing, plural
 from runner.core.verdict import Round
 from runner.journal.store import Journal
 from runner.report import narration, tables
-from runner.spec.load import load
+from runner.spec.load import load, origins
 from runner.spec.model import Spec
 
 
@@ -32,15 +32,20 @@ def run(path: Path, wanted_id: str | None, dry_run: bool, as_json: bool, **given
     run_id = new_id(wanted_id)
     spec = load(path, run_id, **given)
     if dry_run:
-        _show_plan(*trial.first_prompt(spec, run_id), as_json=as_json)
+        set_by = origins(path, *(given[key] for key in ("settings", "model", "agent", "policy")))
+        _show_plan(*trial.first_prompt(spec, run_id), set_by, as_json=as_json)
         return
     with Journal() as journal:
         drive(journal, lambda launcher: launcher.start(spec, run_id), as_json)
 
 
-def _show_plan(spec: Spec, system: str, user: str, *, as_json: bool) -> None:
+def _show_plan(
+    spec: Spec, system: str, user: str, set_by: dict[str, tuple[Any, str]], *, as_json: bool
+) -> None:
     if not as_json:
         say(tables.plan(spec))
+        if spec.source.extended:
+            say(f"\n{tables.origins(set_by)}")
         if system:
             say("\nThe first prompt, less the baseline's verdicts:")
             say(f"\n--- system ---\n{system}\n\n--- user ---\n{user}")
@@ -57,7 +62,14 @@ def _show_plan(spec: Spec, system: str, user: str, *, as_json: bool) -> None:
         for name, subgoal in spec.subgoals.items()
     }
     about = {"name": spec.name, "workspace": str(spec.workspace.path), "inputs": spec.source.inputs}
-    print_json({**about, "subgoals": subgoals, "prompt": {"system": system, "user": user}})
+    print_json(
+        {
+            **about,
+            "subgoals": subgoals,
+            "origins": {key: origin for key, (_, origin) in set_by.items()},
+            "prompt": {"system": system, "user": user},
+        }
+    )
 
 
 @click.command()

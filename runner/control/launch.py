@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from runner.control import provenance
 from runner.core.actions import Deliver, Observe, PutBack, Tick, Verify
 from runner.core.decide import decide
 from runner.core.events import Answer, Answered, Event, Noticed, RunResumed, RunStarted, SpecAmended
@@ -73,8 +74,9 @@ class Launcher:
     def create(
         self, spec: Spec, run: str, *, with_makers: bool = True
     ) -> tuple[Spec, JournalRecorder]:
+        version = provenance.spec_hash(spec.source), provenance.spec_commit(spec.source)
         spec, notices = self._admit(spec, run, with_makers=with_makers)
-        started = RunStarted(spec.name, spec.source, tuple(spec.subgoals))
+        started = RunStarted(spec.name, spec.source, tuple(spec.subgoals), *version)
         state = create_run(self.journal, run, _redactor(spec).event(started))
         return spec, self._attach(spec, state, notices)
 

@@ -35,6 +35,8 @@ class RunStarted(_Event, frozen=True):
     name: str
     source: Source
     subgoals: tuple[str, ...]
+    spec_hash: str | None = None
+    spec_commit: str | None = None
 
 
 class SpecAmended(_Event, frozen=True):

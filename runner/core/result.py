@@ -54,6 +54,8 @@ class Result(Struct, frozen=True):
     commits: list[dict[str, Any]]
     handoff: Handoff | None
     cap: str | None  # The key to raise, when the budget ran out.
+    spec_hash: str | None = None  # Of the resolved spec, as the run began.
+    spec_commit: str | None = None  # Ends in `-dirty` if the spec's files were not as committed.
 
     @property
     def passed(self) -> bool:
@@ -79,6 +81,8 @@ def result_of(state: State) -> Result:
         commits=[done.result for done in state.commits.values() if done.result],
         handoff=handoff_of(state, state.handoff) if state.handoff else None,
         cap=cap.key(state.source) if cap else None,
+        spec_hash=state.spec_hash,
+        spec_commit=state.spec_commit,
     )
 
 

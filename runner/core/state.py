@@ -163,6 +163,8 @@ class State:
     goals: dict[str, Goal]
     started: float
     files: Files
+    spec_hash: str | None = None
+    spec_commit: str | None = None
     seq: int = 0
     status: Status = "running"
     reason: str | None = None

@@ -52,6 +52,7 @@ def _standing(result: Result) -> str:
         "Put back": listing(result.tampered),
         "Delivered": listing([commit["summary"] for commit in result.commits[::-1]], most=3),
         "Spent": f"{plural(result.steps, 'step')}, {spend(result.usage)}",
+        "Spec": " at commit ".join(filter(None, (result.spec_hash, result.spec_commit))),
         "Workspace": result.workspace,
     }
     return "\n".join(f"{label + ':':<10} {value}" for label, value in rows.items() if value)

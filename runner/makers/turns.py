@@ -41,8 +41,8 @@ def ask(runtime: Runtime, subgoal: SubGoal) -> None:
             if squeezes == _SQUEEZES:
                 raise RunError(
                     "model",
-                    f"The maker's prompt does not fit its model's window, though it was shrunk "
-                    f"twice ({error}). Give less `context`, or correct the model's "
+                    f"The maker's prompt does not fit its model's window, and cannot be shrunk "
+                    f"further ({error}). Give less `context`, or correct the model's "
                     "`context_window`.",
                 ) from error
         working.squeeze(runtime, subgoal, squeezes + 1)

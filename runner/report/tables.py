@@ -1,14 +1,17 @@
 """Runs and plans as text."""
 
+import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from typing import Any
 
 from runner.core.result import Result
 from runner.core.state import State
 from runner.core.text import listing, one_line
 from runner.report import narration
-from runner.spec import units
+from runner.spec import extending, units
 from runner.spec.model import Spec
+from runner.spec.plans import as_text
 
 _SAVED_BECAUSE = {
     "tamper": "as a step left protected files",
@@ -31,6 +34,8 @@ def runs(results: Iterable[Result]) -> str:
         (
             result.run,
             one_line(result.name, 30),
+            result.spec_hash or "",
+            re.sub(r"(?<=^.{7})\w+", "", result.spec_commit or ""),
             f"{datetime.fromisoformat(result.started).astimezone():%Y-%m-%d %H:%M}",
             result.status,
             result.reason or "",
@@ -40,7 +45,10 @@ def runs(results: Iterable[Result]) -> str:
         )
         for result in results
     )
-    return table(("RUN", "SPEC", "STARTED", "STATUS", "REASON", "STEPS", "TOKENS", "COST"), rows)
+    return table(
+        ("RUN", "SPEC", "HASH", "COMMIT", "STARTED", "STATUS", "REASON", "STEPS", "TOKENS", "COST"),
+        rows,
+    )
 
 
 def inbox(results: Iterable[Result]) -> str:
@@ -92,3 +100,12 @@ def plan(spec: Spec) -> str:
         lines += [f"  {label}: {value}" for label, value in facts.items() if value]
         lines += [f"  check: {check.name}" for check in subgoal.checks]
     return "\n".join(filter(None, lines))
+
+
+def origins(set_by: dict[str, tuple[Any, str]]) -> str:
+    ready = f"{extending.ready_made()}/"
+    rows = (
+        (key, one_line(as_text(value), 50), origin.replace(ready, "looprun:"))
+        for key, (value, origin) in set_by.items()
+    )
+    return table(("KEY", "VALUE", "SET BY"), rows)

@@ -7,11 +7,15 @@ from typing import Any
 
 from runner.spec import data_files, meaning, scripts, user_schemas
 from runner.spec.document import Document
+from runner.spec.extending import Locate, on_disk
 from runner.spec.problems import KeyPath, SpecError
 
 
 class Attachments:
-    def __init__(self, document: Document, folder: Path, stored: dict[str, Any]) -> None:
+    def __init__(
+        self, document: Document, folder: Path, stored: dict[str, Any], locate: Locate = on_disk
+    ) -> None:
+        self.locate = locate
         self.document = document
         self.folder = folder
         self.files = dict(stored)
@@ -36,7 +40,7 @@ class Attachments:
             self.files[name] = self._read(where, name, reader)
 
     def _read(self, where: KeyPath, name: str, reader: Callable[[Path], Any]) -> Any:
-        file = self.folder / name
+        file = self.locate(self.folder / name)
         if not os.path.isfile(file):
             hint = "" if Path(name).is_absolute() else ", which is relative to the spec's folder"
             self.document.report(where, f"there is no file {file}: check the path{hint}")

@@ -59,15 +59,23 @@ class Document:
             self._flags[path] = flag
 
     def report(self, path: KeyPath, message: str, *, at_key: bool = False) -> None:
-        flags = (flag for prefix, flag in self._flags.items() if path[: len(prefix)] == prefix)
-        if flag := next(flags, None):
+        if flag := self._flag(path):
             self.problems.append(Problem(flag, 0, 0, message))
         else:
             self.problems.append(self._node(path, at_key).problem(message))
 
+    def origin(self, path: KeyPath) -> str:
+        """The flag, or the file and line, that set a value."""
+        node = self._node(path, at_key=True)
+        return self._flag(path) or f"{node.file}:{node.line}"
+
     def raise_problems(self) -> None:
         if self.problems:
             raise SpecError(self.problems)
+
+    def _flag(self, path: KeyPath) -> str | None:
+        flags = reversed(self._flags.items())
+        return next((flag for prefix, flag in flags if path[: len(prefix)] == prefix), None)
 
     def _node(self, path: KeyPath, at_key: bool) -> yaml12.Node:
         node = key_node = self.root

@@ -22,8 +22,9 @@ _SUBJECTS = {"schema": "file", "match": "file", "equals": "file", "http": "files
 _RETRY_OPTIONS = ("model", "agent", "times", "rollback")
 
 
-def check(document: Document) -> None:
-    _check_layout(document)
+def check(document: Document, *, whole: bool = True) -> None:
+    if whole:
+        _check_layout(document)
     _check_needs(document)
     for path, holder in goal_holders(document):
         _check_output(document, (*path, "output"))

@@ -278,6 +278,13 @@ class SubGoal(Frozen, frozen=True):
     commit: tuple[Commit, ...]
 
 
+class Policy(Frozen, frozen=True):
+    """A file that the spec extends, and may not loosen."""
+
+    path: str
+    document: dict[str, Any]
+
+
 class Source(Frozen, frozen=True):
     """All that a spec is built from. A run stores it, so a later edit of a file changes nothing.
 
@@ -289,6 +296,8 @@ class Source(Frozen, frozen=True):
     files: dict[str, Any]
     inputs: dict[str, Any]
     workspace: str
+    extended: tuple[str, ...] = ()
+    policy: Policy | None = None
 
 
 class Spec(Frozen, frozen=True):

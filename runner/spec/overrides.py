@@ -1,6 +1,7 @@
 """Changes to a spec from outside its file: `--set`, `--model` and `LOOPRUN_MODEL`."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,8 @@ def parse_assignment(assignment: str) -> tuple[str, Any]:
 def apply(document: Document, settings: Mapping[str, Any]) -> None:
     for key, value in settings.items():
         flag = f"--set {key}"
+        if re.match(r"extends\b", key):
+            raise SpecError([Problem(flag, 0, 0, "files are merged before this: use --policy")])
         path: KeyPath = ()
         for part in key.replace("[", ".").replace("]", "").split("."):
             path = _descend(document, path, part, flag)

@@ -32,10 +32,12 @@ _RULE_NAMES: Names = {
 }
 
 
-def find_templates(document: Document) -> dict[KeyPath, str]:
+def find_templates(document: Document, *, whole: bool = True) -> dict[KeyPath, str]:
     """Report what is wrong in any text, and return the text values that are templates."""
     declared = document.get(("inputs",))
     inputs = list(declared) if isinstance(declared, dict) else []
+    # A file that is only extended may use inputs that the extending spec declares.
+    known = inputs if whole else None
     found = {}
     for path, value, shape in schema.named("spec").walk(document.data):
         if not isinstance(value, str):
@@ -46,10 +48,10 @@ def find_templates(document: Document) -> dict[KeyPath, str]:
             _check_command(document, path, value)
         elif shape.get("x-text") == "expression":
             facts = _RULE_NAMES if path[0] == "handoff" else _late_names(document, path)
-            _check_expression(document, path, value, {"inputs": inputs, **facts})
+            _check_expression(document, path, value, {"inputs": known, **facts})
         elif templates.is_template(value):
             found[path] = value
-    names: Names = {"inputs": inputs, "run": ("id", "name"), "env": None}
+    names: Names = {"inputs": known, "run": ("id", "name"), "env": None}
     return {
         path: text
         for path, text in found.items()

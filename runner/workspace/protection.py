@@ -62,7 +62,8 @@ class Protection:
         commands = [check.command for check in checks if isinstance(check, ShellCheck)]
         parts = (part for each in commands for _, part in check_scripts.reached(each, self._root))
         self._words = {PurePath(word).name for part in parts for word in part}
-        self._spec_files = self._inside([Path(spec.source.path)])
+        written = [Path(spec.source.path), *map(Path, spec.source.extended)]
+        self._spec_files = self._inside(written)
         self._outputs = {os.path.normpath(g.output) for g in spec.declared.values() if g.output}
 
         models = (model.name for model in (*spec.makers(), *spec.judges()))
@@ -77,7 +78,7 @@ class Protection:
         secrets = [path for check in hidden for path in self._files_of(check)]
         hide = _rooted(settings.hide)
         hide += map(exactly, secrets + (self._spec_files if hidden else []))
-        outside = [Path(spec.source.path), *filter(None, (check.loaded_from for check in hidden))]
+        outside = [*written, *filter(None, (check.loaded_from for check in hidden))]
 
         self._existing = patterns([*TESTS, *existing])
         self._configuration = patterns(configuration)

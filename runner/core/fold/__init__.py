@@ -26,6 +26,8 @@ def begin(run_id: str, first: ev.Record) -> State:
         goals={name: Goal(name) for name in started.subgoals},
         started=first.at,
         files=Files(started.source.workspace),
+        spec_hash=started.spec_hash,
+        spec_commit=started.spec_commit,
         seq=first.seq,
     )
 
