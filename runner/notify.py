@@ -6,6 +6,7 @@ import urllib.request
 
 import msgspec
 
+from runner import posting
 from runner.core.events import HandedOff, Notified
 from runner.core.result import handoff_of, result_of
 from runner.core.summary import summary
@@ -14,13 +15,6 @@ from runner.runtime import Runtime
 from runner.spec.model import Command
 
 _SECONDS = 30
-
-
-class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    """urllib would follow one as a GET with no body, and the lost summary would look delivered."""
-
-    def redirect_request(self, *_: object, **__: object) -> None:
-        return None
 
 
 def notify(runtime: Runtime, event: HandedOff) -> None:
@@ -46,7 +40,7 @@ def _post(url: str, body: bytes) -> str:
         request = urllib.request.Request(url, body, headers)
         if request.type not in ("http", "https"):
             return "the webhook's address must start with http:// or https://"
-        with urllib.request.build_opener(_NoRedirects).open(request, timeout=_SECONDS):
+        with posting.opener().open(request, timeout=_SECONDS):
             return ""
     except urllib.error.HTTPError as error:
         return f"the webhook answered {error.code}"

@@ -12,26 +12,20 @@ _FAILURE = re.compile(
     r"\s*(?:FAIL|ERROR|SUBFAIL|E   |--- FAIL|Traceback|[●✕×] |not ok |_{3,} |---- .* ----|error\b)"  # noqa: RUF001
     r"|.{0,200}?(?:Error\b|panicked at|: error\b|\berror  |\.go:\d+: | FAILED\b)"
 )
-# Rust's test runner ends a colour by choosing the character set again.
-_COLOURS = re.compile(r"\x1b\[[0-9;]*m|\x1b\(B")
 _LINES_AFTER_A_FAILURE = 6
 _LONGEST_LINE = 400
 _MOST_LINES, _TAIL_BYTES = 100_000, 100_000
 
 
-def uncoloured(text: str) -> str:
-    return _COLOURS.sub("", text)
-
-
 def read_lines(output: Output) -> Iterator[str]:
     """Each line takes some microseconds, so of millions only the first and the last are read."""
     lines = output.lines()
-    yield from map(uncoloured, islice(lines, _MOST_LINES))
+    yield from islice(lines, _MOST_LINES)
     if unread := output.size - output.file.tell():
         if unread > _TAIL_BYTES:
             output.file.seek(output.size - _TAIL_BYTES)
             yield f"[... {unread - _TAIL_BYTES:,} bytes left out ...]"
-        yield from map(uncoloured, lines)
+        yield from lines
 
 
 class Digest:

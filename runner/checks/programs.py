@@ -49,12 +49,18 @@ def advice(program: str) -> str:
     return f"The program `{program}` was not found: install it, or correct its name in the spec."
 
 
-def _program(command: Command) -> str | None:
+def first_word(command: Command) -> str | None:
+    """The program that a command needs, where that is plain to see."""
     # A command with `||` may expect its first program to be missing.
     if isinstance(command, str) and "||" in command:
         return None
     found = _FIRST_WORD.match(show_command(command))
-    return found[1] if found and "/" not in found[1] else None
+    return found[1] if found else None
+
+
+def _program(command: Command) -> str | None:
+    word = first_word(command)
+    return None if "/" in (word or "") else word
 
 
 def _is_installed_kind(program: str) -> bool:

@@ -12,6 +12,7 @@ import msgspec
 import tenacity
 from msgspec.structs import replace
 
+from runner import posting
 from runner.checks import stated
 from runner.checks.base import Trial, could_not_run
 from runner.core.text import one_line
@@ -20,13 +21,6 @@ from runner.spec.model import HttpCheck
 
 _ATTEMPTS = 3
 _LONGEST_ANSWER = 1_000_000
-
-
-class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    """urllib would follow one with no body, and the verdict would be on work that nobody saw."""
-
-    def redirect_request(self, *_: object, **__: object) -> None:
-        return None
 
 
 def run(check: HttpCheck, trial: Trial) -> Verdict:
@@ -68,7 +62,7 @@ def _post(check: HttpCheck, body: bytes) -> str:
     path, query = (urllib.parse.quote(part, safe=string.punctuation) for part in address[2:4])
     url = address._replace(netloc=host, path=path, query=query).geturl()
     request = urllib.request.Request(url, body, headers | dict(check.headers))
-    with urllib.request.build_opener(_NoRedirects).open(request, timeout=check.timeout) as response:
+    with posting.opener().open(request, timeout=check.timeout) as response:
         return bytes(response.read(_LONGEST_ANSWER)).decode("utf-8-sig", errors="replace")
 
 

@@ -5,6 +5,8 @@ import re
 # Deliberately low, so that an estimate of tokens errs towards too many.
 BYTES_PER_TOKEN = 3
 _FENCED = re.compile(r"^(`{3,}+|~{3,}+)[^\n`]*\n(?P<code>.*?)\1\r?$", re.DOTALL | re.MULTILINE)
+# Rust's test runner ends a colour by choosing the character set again.
+_COLOURS = re.compile(r"\x1b\[[0-9;]*m|\x1b\(B")
 
 
 def size(text: str) -> int:
@@ -50,3 +52,7 @@ def unfenced(text: str) -> str:
 def first_fenced_block(text: str) -> str | None:
     found = _FENCED.search(text)
     return found["code"].rstrip() if found else None
+
+
+def uncoloured(text: str) -> str:
+    return _COLOURS.sub("", text)

@@ -25,7 +25,7 @@ def admit(
     if not unpriced:
         return spec, notices
     unknown, fix = f"the price of {unpriced[0]} is unknown", _HOW_TO_PRICE.format(unpriced[0])
-    if caps := _usd_caps_set_by_the_user(spec):
+    if caps := usd_caps_set_by_the_user(spec):
         message = f"{unknown}, so this cap cannot be kept. {fix}"
         raise load.blame(spec.source, caps[0], message)
     if spec.budget.usd == math.inf:
@@ -34,7 +34,7 @@ def admit(
     return load.rebuild(spec.source, run, {"budget.usd": "unlimited"}), notices
 
 
-def _usd_caps_set_by_the_user(spec: Spec) -> list[KeyPath]:
+def usd_caps_set_by_the_user(spec: Spec) -> list[KeyPath]:
     own = (name for name, subgoal in spec.subgoals.items() if subgoal.budget.usd != math.inf)
     caps: list[KeyPath] = [("subgoals", name, "budget", "usd") for name in own]
     if "usd" in spec.source.document.get("budget", {}) and spec.budget.usd != math.inf:

@@ -11,7 +11,7 @@ from runner.core.events import CallFailed, CallFinished, CallStarted
 from runner.core.messages import Message, Reply, Usage
 from runner.core.ports import OverBudget, RunError
 from runner.models import retries
-from runner.models.admission import _usd_caps_set_by_the_user
+from runner.models.admission import usd_caps_set_by_the_user
 from runner.models.meter import Meter
 from runner.models.pacing import Pacer
 from runner.models.protocol import ModelError
@@ -56,7 +56,7 @@ def admit(spec: Spec, model: ModelSpec) -> list[str]:
         "To price it, give `memory.recall.model` a `price: {input: 0.02, output: 0}`, in US "
         "dollars for a million tokens."
     )
-    if caps := _usd_caps_set_by_the_user(spec):
+    if caps := usd_caps_set_by_the_user(spec):
         raise load.blame(spec.source, caps[0], f"{unknown}, so this cap cannot be kept. {fix}")
     if spec.budget.usd == math.inf:
         return []

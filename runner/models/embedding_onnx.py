@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from runner.core.ports import Watcher
 from runner.core.budget import Tariff
 from runner.core.text import one_line
 from runner.models.protocol import ModelError
@@ -61,17 +62,9 @@ def _require_files(folder: str) -> None:
 
 
 def _download(repository: str) -> str:
-    import huggingface_hub
-    from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
+    from runner.models import hub
 
-    huggingface_hub.logging.set_verbosity_error()
-    try:
-        with disable_progress_bars():
-            return huggingface_hub.snapshot_download(repository, allow_patterns=list(_NEEDED))
-    except (OSError, ValueError) as error:
-        cause = str(error).strip().partition("\n")[0].removeprefix("Got: ")
-        fix = "check its name and the connection, or name a folder that holds the model"
-        raise ModelError("lasting", f"it cannot be downloaded ({cause}): {fix}") from error
+    return hub.download(repository, list(_NEEDED), Watcher(), nested=True)
 
 
 @cache

@@ -10,8 +10,10 @@ from runner.core.ports import Watcher
 from runner.models.protocol import ModelError
 
 
-def download(repository: str, patterns: list[str], watcher: Watcher) -> str:
-    """The folder that holds the repository's top-level files that match `patterns`."""
+def download(
+    repository: str, patterns: list[str], watcher: Watcher, *, nested: bool = False
+) -> str:
+    """The folder that holds the files that match `patterns`, at the top unless `nested`."""
     furthest = 0
 
     class Progress(tqdm):
@@ -29,7 +31,10 @@ def download(repository: str, patterns: list[str], watcher: Watcher) -> str:
     huggingface_hub.logging.set_verbosity_error()
     try:
         return huggingface_hub.snapshot_download(
-            repository, allow_patterns=patterns, ignore_patterns=["*/*"], tqdm_class=Progress
+            repository,
+            allow_patterns=patterns,
+            ignore_patterns=[] if nested else ["*/*"],
+            tqdm_class=Progress,
         )
     except (OSError, ValueError) as error:
         cause = str(error).strip().partition("\n")[0].removeprefix("Got: ")

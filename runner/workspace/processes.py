@@ -1,7 +1,6 @@
 """Running commands so that none can wait for input, fill the memory or outlive the run."""
 
 import os
-import re
 import subprocess
 import tempfile
 import threading
@@ -12,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Literal
 
+from runner.core.text import uncoloured
 from runner.spec import units
 from runner.spec.model import Command
 from runner.workspace.environment import Inherited
@@ -21,7 +21,6 @@ from runner.workspace.sandbox import Layout, Sandbox
 MAX_OUTPUT_BYTES = 500_000_000
 _KEPT_BYTES = 3_000_000
 _LONGEST_LINE = 100_000
-_COLOURS = re.compile(rb"\x1b\[[0-9;]*m")
 _POLL_SECONDS = 0.05
 # What the shell itself answers for a program that it cannot find.
 NOT_FOUND = 127
@@ -55,7 +54,7 @@ class Output:
         """With colours taken out, and a line that never ends given in pieces."""
         self.file.seek(0)
         for line in iter(lambda: self.file.readline(_LONGEST_LINE), b""):
-            yield _COLOURS.sub(b"", line).decode(errors="replace").rstrip()
+            yield uncoloured(line.decode(errors="replace")).rstrip()
 
 
 @dataclass(frozen=True)

@@ -2,17 +2,15 @@
 
 import math
 import os
-import re
 import shutil
 import subprocess
 
+from runner.checks.programs import first_word
 from runner.makers.agents.spend import usd_cap_set_by_the_user
 from runner.makers.agents.table import program_of
 from runner.spec import load
 from runner.spec.model import AgentSpec, Spec
 from runner.spec.problems import Refusal
-
-_FIRST_WORD = re.compile(r"\s*([\w./+-]+)(?![^\s;&|<>])(?!\s*\()")
 
 
 def admit(spec: Spec) -> list[str]:
@@ -60,9 +58,7 @@ def _require_installed(spec: Spec, agent: AgentSpec) -> None:
 def _program_name(agent: AgentSpec) -> str | None:
     if not isinstance(agent.command, str):
         return agent.command[0] if agent.command else agent.preset
-    # A command with `||` may expect its first program to be missing.
-    found = None if "||" in agent.command else _FIRST_WORD.match(agent.command)
-    return found[1] if found else None
+    return first_word(agent.command)
 
 
 def _is_found(spec: Spec, name: str) -> bool:
