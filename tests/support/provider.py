@@ -51,10 +51,12 @@ class Raw:
     content_type: str = "text/html"
 
 
+@dataclass
 class Silence:
     """Takes the request and says nothing until the server closes."""
 
 
+@dataclass
 class Drop:
     """Takes the request and closes the connection."""
 
