@@ -169,3 +169,11 @@ def test_without_a_spec_it_lists_the_machine_and_exits_0(project, monkeypatch):
     assert has <= set(having(outcome, "ok")) and lacks <= set(having(outcome, "missing"))
     assert "npm install -g @anthropic-ai/claude-code" in text.stdout
     assert KEY not in outcome.stdout + text.stdout and not docker.calls()
+
+
+def test_what_an_extended_file_or_a_policy_asks_for_counts(project):
+    project.write(
+        {"base.yaml": "checks: [{shell: of-base}]", "team.yaml": "checks: [{shell: ours}]"}
+    )
+    outcome = examine(project, {"extends": "base.yaml"}, "--policy", "team.yaml")
+    assert set(having(outcome, "missing")) == {("program", "of-base"), ("program", "ours")}

@@ -10,7 +10,7 @@ from typing import Any
 from jinja2 import ChainableUndefined, UndefinedError
 
 from runner.spec import inputs as spec_inputs
-from runner.spec import load, overrides, rendering, schema, structure, templates
+from runner.spec import load, rendering, schema, structure, templates
 from runner.spec.document import Document
 from runner.spec.model import Source, Spec
 from runner.spec.problems import KeyPath, SpecError
@@ -35,14 +35,11 @@ def sketch(
     model: str | None = None,
     agent: str | None = None,
     workspace: Path | None = None,
+    policy: str | None = None,
 ) -> Sketch:
-    document = load._read(path)
-    overrides.replace_maker(document, model, agent)
-    overrides.apply(document, settings or {})
-    overrides.default_maker(document)
-    given = spec_inputs.resolve(document, inputs or {}, require=False)
-    # On a copy, as that fills templates in. Only here do errors still have their lines.
-    filled = load._Resolver(copy.deepcopy(document), path, {})
+    filled = load._overridden(path, settings, model, agent, policy)
+    document = Document.stored(copy.deepcopy(filled.document.data), str(path))
+    given = spec_inputs.resolve(filled.document, inputs or {}, require=False)
     filled.check({"inputs": given}, complete=False)
     found = rendering.find_templates(document)
     variables = sorted({name for template in found.values() for name in _required(template)})
@@ -60,6 +57,7 @@ def sketch(
         files={UNKNOWN: {}},
         inputs=given,
         workspace=str(folder),
+        extended=filled.extended,
     )
     return Sketch(load.rebuild(source, RUN), variables)
 
