@@ -1,0 +1,97 @@
+"""Which runs to replay, and the two specs of each: its own, and the one on trial."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from runner.control.sketch import UNKNOWN, sketch
+from runner.core.events import RunStarted
+from runner.core.result import result_of
+from runner.journal.store import Journal
+from runner.models.admission import admit
+from runner.models.registry import Models
+from runner.policy.replay.outcome import CannotKnow, Replayed, compared, ending_of
+from runner.policy.replay.side import Side, rebuilt
+from runner.policy.replay.walk import Walk
+from runner.spec import load
+from runner.spec.model import Source, Spec
+from runner.spec.overrides import EMBEDDED_DEFAULT
+from runner.spec.problems import Refusal
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A spec's file, with what the command line changes in it."""
+
+    path: Path
+    settings: dict[str, Any]
+    model: str | None = None
+    agent: str | None = None
+    policy: str | None = None
+    models: Models = field(default_factory=Models)
+
+    def for_run(self, run: str, source: Source) -> Spec:
+        def loaded(settings: dict[str, Any]) -> Spec:
+            return load.load(
+                self.path,
+                run,
+                inputs=source.inputs,
+                settings=settings,
+                model=self.model,
+                agent=self.agent,
+                policy=self.policy,
+                workspace=Path(source.workspace) if os.path.isdir(source.workspace) else Path.cwd(),
+            )
+
+        spec = loaded(self.settings)
+        # A spec that names no model is about whichever the run was given.
+        if not self.model and _maker(spec.source) == EMBEDDED_DEFAULT and _maker(source):
+            spec = loaded({**self.settings, "models.maker": _maker(source)})
+        return admit(spec, run, self.models)[0]
+
+
+def _maker(source: Source) -> Any:
+    return source.document.get("models", {}).get("maker")
+
+
+def runs_of(journal: Journal, candidate: Candidate, references: tuple[str, ...]) -> list[str]:
+    """Those that are named, or else all that have the spec's name. A wrong spec is refused."""
+    outline = sketch(
+        candidate.path,
+        settings=candidate.settings,
+        model=candidate.model,
+        agent=candidate.agent,
+        policy=candidate.policy,
+    )
+    if references:
+        return list(dict.fromkeys(map(journal.find, references)))
+    name = outline.spec.name
+    if name == UNKNOWN:
+        raise Refusal("the spec's name depends on its inputs: name the runs, from `looprun runs`")
+    if not (runs := [result.run for result in journal.results() if result.name == name]):
+        raise Refusal(f"no stored run is of `{name}`: name the runs to replay, from `looprun runs`")
+    return runs[::-1]
+
+
+def replay(journal: Journal, candidate: Candidate, run: str) -> Replayed:
+    result = journal.result(run)
+    recorded = ending_of(result)
+    if result.status == "running":
+        return Replayed(run, recorded, unknown="it is still running")
+    first, *records = journal.records(run)
+    assert isinstance(first.event, RunStarted)
+    try:
+        old, new = rebuilt(first.event.source, run), candidate.for_run(run, first.event.source)
+        if list(new.subgoals) != list(old.subgoals):
+            raise CannotKnow("the spec has other sub-goals")
+        state = Walk(
+            Side.begin(old, run, first), Side.begin(new, run, first), candidate.models
+        ).along(records)
+    except CannotKnow as gap:
+        return Replayed(run, recorded, unknown=str(gap))
+    except Refusal as refusal:
+        return Replayed(run, recorded, unknown=f"a spec cannot be loaded for it: {refusal}")
+    # A state that still runs has followed the record to where its process died.
+    replayed = recorded if state.status == "running" else ending_of(result_of(state))
+    return compared(run, recorded, replayed)
