@@ -29,7 +29,7 @@ def validate(specs: tuple[Path, ...], as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("kind", default="spec", type=click.Choice(["spec", "script"]))
+@click.argument("kind", default="spec", type=click.Choice(["spec", "script", "test"]))
 @click.option("--json", is_flag=True, expose_value=False, help="The output is JSON in any case.")
 def schema(kind: str) -> None:
     """Print the JSON Schema of a spec, or of another of looprun's files."""

@@ -1,5 +1,7 @@
 """Which engine serves a model's name."""
 
+from collections.abc import Callable
+
 import msgspec
 
 from runner.models.protocol import Model
@@ -7,13 +9,15 @@ from runner.spec.model import ModelSpec
 
 
 class Models:
-    def __init__(self) -> None:
+    def __init__(self, engine: Callable[[ModelSpec], Model] | None = None) -> None:
+        """With an `engine`, that serves every name."""
+        self._engine = engine or _open
         self._open: dict[bytes, Model] = {}
 
     def __getitem__(self, spec: ModelSpec) -> Model:
         key = msgspec.msgpack.encode(spec)
         if key not in self._open:
-            self._open[key] = _open(spec)
+            self._open[key] = self._engine(spec)
         return self._open[key]
 
 

@@ -15,9 +15,10 @@ _DETAILS = {"text", "calls", "cut_off", "usage"}
 
 
 class ScriptedModel:
-    def __init__(self, spec: ModelSpec) -> None:
-        self.path = Path(spec.name.removeprefix("script/"))
-        self.replies = scripts.read(self.path)
+    def __init__(self, spec: ModelSpec, replies: dict[str, list[Any]] | None = None) -> None:
+        if replies is None:
+            replies = scripts.read(Path(spec.name.removeprefix("script/")))
+        self.replies = replies
         self.profile = profile_for(spec, window=200_000, tariff=FREE)
 
     def prepare(self, watcher: Watcher) -> None:
