@@ -7,8 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from runner.core.ports import Watcher
 from runner.core.budget import Tariff
+from runner.core.ports import Watcher
 from runner.core.text import one_line
 from runner.models.protocol import ModelError
 from runner.spec.model import ModelSpec

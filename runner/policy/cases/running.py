@@ -4,7 +4,7 @@ import os
 import re
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from itertools import groupby
 from pathlib import Path
@@ -94,19 +94,25 @@ def _original(case: Case, given: Path | None) -> Path:
     if folder := given or case.workspace:
         return folder.resolve()
     try:
-        return loaded(case.spec, case.inputs, case.set, None).workspace.path
+        return _loaded(case.spec, case.inputs, case.set, None).workspace.path
     except SpecError:
         # It may need the case's `files`. If not, loading it in the copy says what is wrong.
         return Path.cwd()
 
 
-def loaded(
+def _loaded(
     path: Path, inputs: Mapping[str, Any], settings: Mapping[str, Any], workspace: Path | None
 ) -> Spec:
+    return with_placeholders(
+        lambda: load.load(path, RUN_ID, inputs=inputs, settings=settings, workspace=workspace)
+    )
+
+
+def with_placeholders(loading: Callable[[], Spec]) -> Spec:
     """A case needs no secret: each variable that a template lacks is given a placeholder."""
     while True:
         try:
-            return load.load(path, RUN_ID, inputs=inputs, settings=settings, workspace=workspace)
+            return loading()
         except SpecError as error:
             if not (unset := set(_UNSET.findall(str(error))) - os.environ.keys()):
                 raise
@@ -122,7 +128,7 @@ def _perform(case: Case, stage: Stage, observer: Observer) -> tuple[Result, list
     with ExitStack() as stack:
         stack.enter_context(_blaming_the_original(stage))
         with stage.among_its_neighbours():
-            spec = loaded(stage.place_of(case.spec), case.inputs, case.set, stage.root)
+            spec = _loaded(stage.place_of(case.spec), case.inputs, case.set, stage.root)
         home = Path(tempfile.mkdtemp(dir=stage.scratch))
         stack.callback(tree.remove, home)
         if spec.workspace.setup:
