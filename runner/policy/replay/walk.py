@@ -178,20 +178,27 @@ class Walk:
 
     def _no_room(self, event: ev.Event) -> Cap | None:
         if isinstance(event, ev.StepStarted):
-            # A step whose first call does not fit is not begun.
-            later = (each for each in self._ahead() if not isinstance(each, ev.Noticed | ev.Ticked))
-            event = next(later, event)
-            is_call = isinstance(event, ev.CallStarted) and event.role == "maker"
-            if not (is_call or isinstance(event, ev.AgentStarted)):
-                if self.caps.tighter():
-                    raise CannotKnow(
-                        "a step's first call is not on record, and may not have fitted"
-                    )
-                return None
+            return self._no_room_for_step()
         if isinstance(event, ev.CallStarted):
             return self.caps.before_call(event, self._end_of(event.call))
         if isinstance(event, ev.AgentStarted):
             return self.caps.before_agent(self._end_of(event.call))
+        return None
+
+    def _no_room_for_step(self) -> Cap | None:
+        """A step whose first call does not fit is not begun."""
+        later = (each for each in self._ahead() if not isinstance(each, ev.Noticed | ev.Ticked))
+        first = next(later, None)
+        # A warning lengthens the prompt after the test, so only a call that fits shows anything.
+        if warned := isinstance(first, ev.RepeatsWarned):
+            first = next(later, None)
+        is_makers = isinstance(first, ev.CallStarted) and first.role == "maker"
+        if first and (is_makers or isinstance(first, ev.AgentStarted)):
+            cap = self._no_room(first)
+            if not (cap and warned):
+                return cap
+        if self.caps.tighter():
+            raise CannotKnow("the record does not show whether a step would have fitted the caps")
         return None
 
     def _keep_time(self, record: ev.Record) -> None:
