@@ -13,7 +13,7 @@ cases:
     replies:
       maker:
         - {hinge: 1}
-    set: {budget.steps: 1}
+    set: {budget.steps: 1, tools: []}
     expect:
       status: budget
       changed: [order.json]
