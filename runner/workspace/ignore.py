@@ -5,6 +5,8 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -25,15 +27,15 @@ _CACHE_MARKERS = {"pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"}
 
 def patterns(lines: list[str]) -> GitIgnoreSpec:
     """As in git, a line that is no valid pattern matches nothing."""
+    return GitIgnoreSpec([each for line in lines for each in _compiled(line)], backend="simple")
 
-    def is_valid(line: str) -> bool:
-        try:
-            GitIgnoreSpec.from_lines([line], backend="simple")
-        except (ValueError, re.error):
-            return False
-        return True
 
-    return GitIgnoreSpec.from_lines(filter(is_valid, lines), backend="simple")
+@lru_cache(maxsize=4096)
+def _compiled(line: str) -> list[Any]:
+    try:
+        return list(GitIgnoreSpec.from_lines([line], backend="simple").patterns)
+    except (ValueError, re.error):
+        return []
 
 
 class _IgnoreFile:

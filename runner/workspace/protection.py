@@ -58,7 +58,9 @@ def _rooted(lines: Iterable[str]) -> list[str]:
 class Protection:
     def __init__(self, spec: Spec) -> None:
         self._spec, self._root = spec, spec.workspace.path
-        checks, settings = spec.checks(), spec.workspace
+        # A list's items mostly have the same checks.
+        checks = list({repr(check): check for check in spec.checks()}.values())
+        settings = spec.workspace
         commands = [check.command for check in checks if isinstance(check, ShellCheck)]
         parts = (part for each in commands for _, part in check_scripts.reached(each, self._root))
         self._words = {PurePath(word).name for part in parts for word in part}
