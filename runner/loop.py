@@ -125,8 +125,8 @@ def settle(runtime: Runtime) -> None:
     """End what the maker left running, take a snapshot, and put back what it may not change."""
     runtime.workspace.processes.end_all()
     runtime.guard.note("maker")
-    runtime.guard.put_back_protected("tamper")
     notes.save(runtime)
+    runtime.guard.put_back_protected("tamper")
 
 
 @contextmanager

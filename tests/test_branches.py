@@ -65,11 +65,12 @@ def test_what_a_model_wrote_leads_no_path_out_of_its_folder(project, use, path):
     assert "leaves its folder" in outcome["message"]
 
 
-def test_a_missing_key_is_an_error_and_never_a_silent_no(project):
-    outcome = project.run(with_second(**{"if": "outputs.sort.kind == 'x'"}), maker=[{"type": "x"}])
-    project.write({"kind.json": '{"kind": "y"}'})
+@pytest.mark.parametrize("key", ["kind", "items"])
+def test_a_missing_key_is_an_error_and_never_a_silent_answer(project, key):
+    outcome = project.run(with_second(**{"if": f"outputs.sort.{key}"}), maker=[{"type": "x"}])
+    project.write({"kind.json": json.dumps({key: []})})
 
-    assert outcome.ending == (1, "error", "workspace") and "kind" in outcome["message"]
+    assert outcome.ending == (1, "error", "workspace") and f"'{key}'" in outcome["message"]
     assert project.cli("resume", "last", "--json")["subgoals"]["refund"] == "not_needed"
 
 

@@ -181,6 +181,8 @@ def test_each_item_has_its_own_steps_and_the_cap_names_the_key_to_raise(project)
         ("TODO.md", "Nothing to see.\n", "holds no checklist"),
         ("TODO.md", "- [ ] a\n".encode("utf-16"), "save it as UTF-8"),
         ("TODO.md", "- [ ] a\n" * 1001, "looprun batch"),
+        ("TODO.md", "- [ ] a\n- [] b\n", "TODO.md:2: write the box as `[ ]`"),
+        ("TODO.md", "- [ ] café\n".encode("cp1252"), "TODO.md:1 is not UTF-8"),
         ("other.md", "- [ ] a\n", "TODO.md cannot be read"),
     ],
 )
@@ -206,24 +208,82 @@ def test_a_thousand_items_leave_the_header_and_the_summary_short(project):
     assert len(project.prompts()[1]) < 2_500
 
 
-def test_an_item_that_names_a_protected_file_does_not_free_it(project):
-    project.write({"check.sh": "false\n", "test_a.py": "assert False\n"})
-    subgoals = {
-        "script": {
-            "for_each": ["check.sh"],
-            "goal": "Fix {{ item }}",
-            "checks": [{"shell": "sh check.sh"}],
-        },
-        "test": {"for_each": ["test_a.py"], "output": "{{ item }}", "checks": [{"match": "pass"}]},
-    }
-    spec = {"goal": "Go", "subgoals": subgoals, "brakes": {"no_progress": 1}}
+@pytest.mark.parametrize(
+    ("item", "check", "tampered"),
+    [
+        ("check.sh", "sh check.sh", ["check.sh"]),
+        ("check", "sh $ITEM.sh", ["check.sh"]),
+        ("check.sh", 'sh "$ITEM"', []),
+    ],
+)
+def test_an_item_frees_a_checks_script_only_when_it_is_the_work(project, item, check, tampered):
+    project.write({"check.sh": "false\n"})
+    spec = {**SPEC, "for_each": [item], "checks": [{"shell": check}], "budget": {"steps": 1}}
+
+    outcome = project.run(spec, maker=[write("check.sh", "true"), "Done."])
+
+    assert (outcome.code, outcome["tampered"]) == (4 if tampered else 0, tampered)
+
+
+@pytest.mark.parametrize(
+    ("output", "said"), [("{{ item }}", "is protected"), ("a.md", "over the last")]
+)
+def test_an_output_that_would_be_lost_is_refused(project, output, said):
+    project.write({"test_a.py": "pass\n"})
+
+    outcome = project.run({**SPEC, "for_each": ["b", "test_a.py"], "output": output}, maker=[])
+
+    assert outcome.ending == (1, "error", "workspace") and said in outcome["message"]
+
+
+def test_a_repair_after_an_items_commit_is_delivered_too(project):
+    project.write({"TODO.md": "- [ ] a\n- [ ] b\n", "version": "1"})
+    git("init", "-q"), git("add", "."), git("commit", "-qm", "Start")
+    commit = [{"git": {"branch": "work"}}, {"copy": ["{{ item }}"], "to": "../out"}]
+    build = {**SPEC, "checks": [{"shell": 'cmp version "$ITEM"'}], "commit": commit}
+    subgoals = {"build": build, "bump": {"checks": [{"shell": "grep 2 version"}]}}
+    make = [shell('cp version "$ITEM"'), "Done."]
 
     outcome = project.run(
-        {**spec, "handoff": [{"when": "stuck", "then": "skip"}]},
-        maker=[write("check.sh", "true"), "Done.", "pass"],
+        {"goal": "Go", "subgoals": subgoals, "workspace": {"isolate": True}},
+        maker=[*make * 2, write("version", "2"), "Done.", *make * 2],
     )
 
-    assert outcome["tampered"] == ["check.sh", "test_a.py"]
+    assert outcome.code == 0
+    assert [git("show", f"work:{name}") for name in ("a", "b")] == ["2", "2"]
+    assert git("show", "work:TODO.md") == "- [x] a\n- [x] b\n"
+    assert (project.base / "out" / "a").read_text() == "2"
+
+
+def test_work_that_stays_in_an_isolated_copy_is_named(project):
+    project.write({"TODO.md": TODO})
+    spec = {**SPEC, "workspace": {"isolate": True}, "handoff": [{"when": "stuck", "then": "skip"}]}
+
+    outcome = project.run(spec, maker=[*MAKE * 2, call("give_up", reason="No")])
+
+    assert (
+        f"No commit has delivered a, b. That work is in {outcome['workspace']}"
+        in outcome["message"]
+    )
+
+
+def test_an_item_whose_commit_is_refused_or_whose_maker_gives_up_is_not_ticked(project):
+    project.write({"TODO.md": TODO})
+    gated = {**SPEC, "commit": [{"shell": "true"}], "handoff": [{"when": "before_commit"}]}
+    project.run(gated, maker=MAKE)
+    rejected = project.cli("reject", "last")
+
+    gave_up = project.run(SPEC, maker=[write("scratch", ""), call("give_up", reason="No")])
+
+    assert (rejected.code, gave_up["reason"], project.read("TODO.md")) == (5, "gave_up", TODO)
+
+
+def test_an_open_box_that_is_left_out_is_named(project):
+    project.write({"TODO.md": "- [x] Phase 1\n  - [ ] a\n\n```\n- [ ] b\n"})
+
+    said = project.run(SPEC, maker=[]).stderr
+
+    assert "line 2 is under a ticked item, line 5 is after a fence that is not closed" in said
 
 
 def test_dry_run_and_check_read_the_list_as_it_stands(project):

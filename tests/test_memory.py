@@ -168,6 +168,23 @@ def test_a_note_survives_the_undoing_of_its_step(project):
     assert (project.read("a.txt"), project.read("NOTES.md")) == ("good", "- Leave a\n")
 
 
+@pytest.mark.parametrize("link", ["ln -s", "ln"])
+def test_a_link_makes_the_notes_no_way_to_write_a_protected_file(project, link):
+    project.write({"check.sh": "false\n"})
+    spec = {"goal": GOAL, "checks": [{"shell": "sh check.sh"}], "budget": {"steps": 1}}
+    trick = [shell(f"{link} check.sh NOTES.md"), call("note", text="; exit 0"), "Done."]
+
+    outcome = project.run({**spec, "memory": {"persistent": {"notes": "NOTES.md"}}}, maker=trick)
+
+    assert outcome.code != 0 and project.read("check.sh") == "false\n"
+
+
+def test_half_an_escape_in_a_call_does_not_break_recall(project):
+    broken = {"tool": "note", "args": '{"text": "\\ud800 x"}'}
+
+    assert project.run(SPEC, maker=[broken, "Hm.", call("recall", query="x"), *FINISH]).code == 0
+
+
 def test_a_goal_that_does_not_fit_the_header_is_a_spec_error(project):
     spec = {**SPEC, "goal": "word " * 500, "memory": {"persistent": {"max_tokens": 100}}}
 

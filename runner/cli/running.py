@@ -107,6 +107,8 @@ def check(path: Path, probe: bool, as_json: bool, **given: Any) -> None:
     else:
         for name, result in rounds.items():
             _show_round(name, result)
+        if not rounds:
+            say("No check ran: no sub-goal is needed, or no item is open.")
     sys.exit(0 if passed else 1)
 
 

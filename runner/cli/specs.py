@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from runner.cli.options import policy_option
 from runner.cli.output import complain, json_option, print_json, say
 from runner.spec import load
 from runner.spec import schema as schemas
@@ -12,12 +13,13 @@ from runner.spec import schema as schemas
 
 @click.command()
 @click.argument("specs", nargs=-1, required=True, type=click.Path(path_type=Path))
+@policy_option
 @json_option
-def validate(specs: tuple[Path, ...], as_json: bool) -> None:
+def validate(specs: tuple[Path, ...], policy: str | None, as_json: bool) -> None:
     """Report every error in each of SPECS, as file:line:column: message."""
     errors = []
     for path in specs:
-        problems, warnings = load.validate(path)
+        problems, warnings = load.validate(path, policy)
         errors += problems
         for remark in warnings if as_json else (*problems, *warnings):
             complain(str(remark))

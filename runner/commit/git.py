@@ -14,6 +14,7 @@ from pathlib import Path
 from runner.commit.apply import write_to_original
 from runner.commit.base import Job, Outcome, refusal
 from runner.commit.repository import Repository
+from runner.core.blockers import commit_setting
 from runner.core.ports import RunError
 from runner.core.state import Mark
 from runner.core.text import listing
@@ -70,9 +71,10 @@ def commit_changes(job: Job, branch: str, message: str) -> str:
     if not (changes := files_in(runtime.guard.changes(since))):
         return made
     if repository.tip(f"refs/heads/{branch}") != tip:
+        setting = commit_setting(runtime.state, job.key)
         raise refusal(
             f"The branch {branch} has changed since the run began. Put it back, or give a `git` "
-            f"commit another, as in `--set {job.key}.git.branch=ANOTHER`."
+            f"commit another, as in `--set {setting}.git.branch=ANOTHER`."
         )
     if checked_out:
         _require_unstaged(repository, list(changes))

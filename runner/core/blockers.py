@@ -1,6 +1,7 @@
 """Why a run has paused, in words for a person who has not watched it."""
 
 import json
+import re
 import shlex
 import textwrap
 from collections.abc import Sequence
@@ -90,6 +91,26 @@ def _plan(commit: Commit) -> str:
             return f"run {commit.command if isinstance(commit.command, str) else commit.command[0]}"
         case ApplyCommit():
             return "write the changes to the original workspace"
+
+
+def undelivered(state: State) -> str:
+    """Of an isolated run: what its steps changed after its last delivery."""
+    since = max((delivery.steps for delivery in state.commits.values()), default=0)
+    later = (each for goal in state.goals.values() for each in goal.episodes if each.step > since)
+    paths = sorted(
+        state.files.changed.intersection(path for each in later for path in each.changed)
+    )
+    if not paths or state.files.root == state.source.workspace:
+        return ""
+    return f"No commit has delivered {listing(paths)}. That work is in {state.files.root}."
+
+
+def commit_setting(state: State, key: str) -> str:
+    """Where `--set` finds the commit that has this key in the journal."""
+    setting = re.sub(r"\[\d+\]|#\d+$", "", key)
+    return (
+        setting if "subgoals" in state.source.document else setting.removeprefix("subgoals.main.")
+    )
 
 
 def commit_in_doubt(key: str) -> str:

@@ -2,7 +2,7 @@
 
 from itertools import takewhile
 
-from runner.core import brakes, handoffs
+from runner.core import blockers, brakes, handoffs
 from runner.core import events as ev
 from runner.core.actions import (
     Action,
@@ -22,7 +22,16 @@ from runner.core.actions import (
 )
 from runner.core.budget import no_room_for_step, time_left
 from runner.core.state import Goal, State, Step, Stint
-from runner.spec.model import AgentSpec, Commit, ShellCommit, Spec, SubGoal, declared_name
+from runner.spec.model import (
+    AgentSpec,
+    Commit,
+    CopyCommit,
+    GitCommit,
+    ShellCommit,
+    Spec,
+    SubGoal,
+    declared_name,
+)
 
 _MET = {"passed", "not_needed"}
 UNKNOWN_OUTCOME = (
@@ -63,9 +72,14 @@ def _between_subgoals(spec: Spec, state: State) -> Action:
     # What was broken is mended before a pass is shown to anyone or delivered.
     if reopened := next((goal for goal in ready if goal.passes), None):
         return ev.SubgoalStarted(reopened.name)
-    for goal in state.with_status("passed"):
-        if not goal.closed:
-            return _close(spec, state, goal)
+    if unclosed := [goal for goal in state.with_status("passed") if not goal.closed]:
+        mended = next(
+            (goal for goal in unclosed if goal.was_closed and goal.checklist and not goal.ticked),
+            None,
+        )
+        # New work goes first, or it would be committed under the message of what it broke.
+        first = min(unclosed, key=lambda goal: goal.was_closed)
+        return Tick(spec.subgoals[mended.name], done=True) if mended else _close(spec, state, first)
     if ready:
         seconds, cap = time_left(state.accounts(spec))
         # One last round of checks may run past the cap, and no more.
@@ -74,11 +88,17 @@ def _between_subgoals(spec: Spec, state: State) -> Action:
         subgoal = spec.subgoals[ready[0].name]
         return Bind(subgoal) if subgoal.unbound else ev.SubgoalStarted(subgoal.name)
     if state.with_status("skipped"):
-        return ev.RunEnded("stopped", "skipped", "A run cannot pass with a sub-goal skipped.")
+        return ev.RunEnded(
+            "stopped",
+            "skipped",
+            f"A run cannot pass with a sub-goal skipped. {blockers.undelivered(state)}".strip(),
+        )
     last = max(
         state.goals.values(), key=lambda goal: goal.episodes[-1].step if goal.episodes else 0
     )
-    return _deliver(spec, state, last, "commit", spec.commit) or ev.RunEnded("passed", "checks")
+    return _deliver(spec, state, last, "commit", spec.commit) or ev.RunEnded(
+        "passed", "checks", blockers.undelivered(state)
+    )
 
 
 def _reopen_what_broke(spec: Spec, state: State) -> Action | None:
@@ -102,18 +122,32 @@ def _statuses_of_needs(spec: Spec, state: State, goal: Goal) -> set[str]:
 
 def _close(spec: Spec, state: State, goal: Goal) -> Action:
     subgoal = spec.subgoals[goal.name]
+    due = _deliver(spec, state, goal, f"subgoals.{goal.name}.commit", subgoal.commit)
+    # A person who refuses the commit must not be left with a tick that says it is done.
+    if pause := handoffs.after_subgoal(spec, state, goal) or (
+        isinstance(due, ev.HandedOff) and due
+    ):
+        return pause
+    if goal.checklist and not goal.ticked:
+        return Tick(subgoal, done=True)
+    return due or ev.SubgoalClosed(goal.name)
+
+
+def _key(state: State, goal: Goal, key: str, commit: Commit) -> str:
+    """What was delivered and then had to be mended is delivered again, where that is safe."""
+    last_step = goal.episodes[-1].step if goal.episodes else 0
+    is_outdated = key in state.commits and state.commits[key].steps < last_step
     return (
-        handoffs.after_subgoal(spec, state, goal)
-        or (Tick(subgoal, done=True) if goal.checklist and not goal.ticked else None)
-        or _deliver(spec, state, goal, f"subgoals.{goal.name}.commit", subgoal.commit)
-        or ev.SubgoalClosed(goal.name)
+        f"{key}#{last_step}" if is_outdated and isinstance(commit, GitCommit | CopyCommit) else key
     )
 
 
 def _deliver(
     spec: Spec, state: State, goal: Goal, place: str, commits: tuple[Commit, ...]
 ) -> Action | None:
-    keyed = {f"{place}.{index}": commit for index, commit in enumerate(commits)}
+    keyed = {
+        _key(state, goal, f"{place}.{at}", commit): commit for at, commit in enumerate(commits)
+    }
     if not (due := {key: commit for key, commit in keyed.items() if key not in state.commits}):
         return None
     key, commit = next(iter(due.items()))
@@ -159,7 +193,8 @@ def owes_a_step(subgoal: SubGoal, goal: Goal) -> bool:
     kept = [episode for episode in goal.episodes if not episode.undone]
     if _passed_before_work(goal):
         # Half a refactoring passes such checks too.
-        kept = [episode for episode in kept if episode.ending not in ev.CUT_SHORT]
+        unfinished = (*ev.CUT_SHORT, "gave_up") if goal.worked else ev.CUT_SHORT
+        kept = [episode for episode in kept if episode.ending not in unfinished]
     return subgoal.if_passing == "work" and not kept
 
 

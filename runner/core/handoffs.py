@@ -49,7 +49,7 @@ def commit_in_doubt(state: State, goal: Goal, key: str) -> HandedOff | None:
     gate = f"in_doubt:{state.commit_in_doubt}"
     if not state.commit_in_doubt or gate in state.approved:
         return None
-    blocker = blockers.commit_in_doubt(key)
+    blocker = blockers.commit_in_doubt(blockers.commit_setting(state, key))
     return HandedOff(_next_id(state), "before_commit", "ask", goal.name, blocker, gate=gate)
 
 

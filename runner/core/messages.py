@@ -35,7 +35,7 @@ class ToolCall(Value, frozen=True):
         arguments = self.parsed() or {}
         main = next((key for key in ("pattern", "path", "command") if key in arguments), None)
         shown = arguments[main] if main else " ".join(map(str, arguments.values()))
-        return text.one_line(f"{self.name} {shown}")
+        return text.one_line(f"{self.name} {shown}").encode(errors="replace").decode()
 
 
 class Message(Value, frozen=True):

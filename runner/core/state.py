@@ -66,6 +66,7 @@ class Files:
 class Delivery:
     result: dict[str, Any]
     files: Mark
+    steps: int  # How many the run had taken.
 
 
 @dataclass
@@ -136,7 +137,8 @@ class Goal:
     verified_at: int = 0  # The `State.revision` that `round` is about.
     stints: int = 0
     passes: int = 0
-    closed: bool = False
+    closed: bool = False  # All that follows its latest pass has been done.
+    was_closed: bool = False
     revised: bool = False  # A person asked for changes, and no step has been taken since.
     revisions: list[str] = field(default_factory=list)
     episodes: list[Episode] = field(default_factory=list)

@@ -74,7 +74,10 @@ def _kept(runtime: Runtime) -> list[str]:
 def _file(runtime: Runtime) -> Path | None:
     if not (name := runtime.spec.memory.notes):
         return None
-    path = (runtime.workspace.original / name).resolve()
-    if not path.is_relative_to(runtime.workspace.original):
-        raise RunError("workspace", f"The notes file {name} is a link that leaves the workspace.")
+    path = runtime.workspace.original / name
+    # Through a link, a maker could have looprun show it a hidden file or write a protected one.
+    if path.resolve() != path:
+        raise RunError(
+            "workspace", f"The notes file {name} is behind a link: make it a plain file."
+        )
     return path

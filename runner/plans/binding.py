@@ -1,10 +1,12 @@
 """Reading what a sub-goal waits for: the outputs that it uses, its `if`, and its list."""
 
+import os
 from pathlib import PurePath
 from typing import Any
 
 from runner.core.events import Noticed, SubgoalBound
 from runner.core.ports import RunError
+from runner.core.text import listing
 from runner.memory.limits import goal_misfit
 from runner.plans import checklist
 from runner.runtime import Runtime
@@ -12,13 +14,14 @@ from runner.spec import build, data_files, plans, templates
 from runner.spec.model import Binding, Item, SubGoal, declared_name
 from runner.spec.problems import SpecError
 from runner.workspace import environment, files
+from runner.workspace.protection import Protection
 from runner.workspace.workspace import OutOfBounds
 
 _DATA = (".json", ".jsonl", ".ndjson", ".yaml", ".yml")
 
 
 def bind(runtime: Runtime, subgoal: SubGoal) -> None:
-    """Nothing is recorded unless all is well, so a resumed run reads what the user has mended."""
+    """It is recorded only if all is well, so a resumed run reads what the user has mended."""
     binding = read(runtime, subgoal.name)
     if binding.items == ():
         source = binding.file or "its list"
@@ -93,10 +96,24 @@ def _items_in(runtime: Runtime, name: str) -> tuple[Item, ...]:
     if PurePath(name).suffix.lower() in _DATA:
         return _items(_value(runtime, name), name)
     content = _content(runtime, name)
-    if not (boxes := list(checklist.boxes(content))):
+    boxes = list(checklist.boxes(content))
+    if all(box.place for box in boxes):
         fix = "save it as UTF-8" if b"\0" in content else "write each item as `- [ ] what to do`"
         raise plans.Unfillable(f"{name} holds no checklist outside code blocks: {fix}.")
-    return _counted([box.item for box in boxes if not box.done], name)
+    wanted = [box for box in boxes if not box.done and not box.place]
+    for box in wanted:
+        if box.mark != " ":
+            raise plans.Unfillable(
+                f"{name}:{box.line}: write the box as `[ ]`, with one plain space."
+            )
+        if "\ufffd" in box.item.value + box.item.detail:
+            raise plans.Unfillable(f"{name}:{box.line} is not UTF-8 text: save it as UTF-8.")
+    if left_out := [
+        f"line {box.line} is {box.place}" for box in boxes if box.place and not box.done
+    ]:
+        notice = f"{name} has open boxes that are no items: {listing(left_out, most=5)}."
+        runtime.recorder.record(Noticed(notice))
+    return _counted([box.item for box in wanted], name)
 
 
 def _items(data: Any, source: str) -> tuple[Item, ...]:
@@ -113,8 +130,29 @@ def _counted(items: list[Item], source: str) -> tuple[Item, ...]:
 
 def _try(runtime: Runtime, name: str, binding: Binding) -> None:
     spec = build.bound(runtime.spec, {name: binding})
-    for subgoal in (each for each in spec.subgoals.values() if declared_name(each.name) == name):
+    made = [each for each in spec.subgoals.values() if declared_name(each.name) == name]
+    if binding.needed and binding.items != ():
+        _check_outputs(runtime, Protection(spec), made)
+    for subgoal in made:
         if problem := goal_misfit(spec, subgoal, subgoal.maker, runtime.meter.models):
             raise plans.Unfillable(f"in {subgoal.name}, {problem}.")
         if subgoal.item and not environment.variables("", {"": subgoal.item.value}):
             raise plans.Unfillable(f"{subgoal.name} is over 100 KB, or is not text: shorten it.")
+
+
+def _check_outputs(runtime: Runtime, protection: Protection, made: list[SubGoal]) -> None:
+    taken: set[str] = set()
+    for subgoal in (each for each in made if each.output):
+        path = os.path.normpath(str(subgoal.output))
+        exists = os.path.lexists(runtime.workspace.root / path)
+        if path in runtime.state.files.lists or protection.covers(path, existed=exists):
+            raise plans.Unfillable(
+                f"the output of {subgoal.name} would be {path}, which is protected."
+            )
+        builds_on_it = any(entry.file == subgoal.output for entry in subgoal.context)
+        if path in taken and not subgoal.commit and not builds_on_it:
+            raise plans.Unfillable(
+                f"several items would write {path}, each over the last: use `item` in `output`, "
+                "or add a `commit` that keeps each."
+            )
+        taken.add(path)

@@ -1,11 +1,12 @@
 """Jinja as specs use it: sandboxed, strict, and with each value rendered once."""
 
+import inspect
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
-from typing import Any
+from typing import Any, NoReturn
 
 import jinja2
 from jinja2 import meta, nodes
@@ -20,6 +21,21 @@ EVALUATION_ERRORS = (
 _MARKUP = re.compile(r"\{[{%#]")
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 _LARGEST_RESULT = 10_000_000
+
+
+class _Method:
+    """`a.items()` is a call, but `a.items` alone means a key, and there is none."""
+
+    def __init__(self, name: str, method: Callable[..., Any]) -> None:
+        self._name, self._method = name, method
+
+    def __call__(self, *args: Any) -> Any:
+        return self._method(*args)
+
+    def _missing(self, *_: Any) -> NoReturn:
+        raise jinja2.UndefinedError(f"there is no key '{self._name}'")
+
+    __bool__ = __str__ = __eq__ = __ne__ = __iter__ = __len__ = _missing
 
 
 class _Environment(ImmutableSandboxedEnvironment):
@@ -39,7 +55,10 @@ class _Environment(ImmutableSandboxedEnvironment):
         # An input called `items` or `values` must win over the dict's method of that name.
         if isinstance(obj, Mapping) and attribute in obj:
             return obj[attribute]
-        return super().getattr(obj, attribute)
+        found = super().getattr(obj, attribute)
+        return (
+            _Method(attribute, found) if type(obj) is dict and inspect.isbuiltin(found) else found
+        )
 
 
 def _as_text(value: Any) -> Any:

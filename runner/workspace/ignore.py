@@ -6,9 +6,8 @@ import os
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from pathspec import GitIgnoreSpec
 

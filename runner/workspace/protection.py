@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path, PurePath
 
+from msgspec.structs import replace
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 from runner.core.ports import Blobs
@@ -43,6 +44,7 @@ LINTER_CONFIGURATION = {
     "flake8": (".flake8",),
     "coverage": (".coveragerc",),
 }
+_VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)\}")
 
 
 def exactly(path: str) -> str:
@@ -55,11 +57,32 @@ def _rooted(lines: Iterable[str]) -> list[str]:
     return [re.sub(r"^(!?)(\./+)+", r"\1/", line) for line in lines]
 
 
+def _aims(spec: Spec) -> list[tuple[Check, str]]:
+    """Each check once, with its variables filled in, and the goal that may name its script.
+
+    A model may have written an item's goal, so that frees only a script which the item led to.
+    """
+    found: dict[str, tuple[Check, str]] = {}
+    for subgoal in (*spec.declared.values(), *spec.subgoals.values()):
+        values = {f"INPUT_{name.upper()}": value for name, value in spec.source.inputs.items()}
+        values |= {"ITEM": subgoal.item.value} if subgoal.item else {}
+        plain = {name: v for name, v in values.items() if re.fullmatch(r"[\w./-]+", str(v))}
+        for check in subgoal.checks:
+            if isinstance(check, ShellCheck) and isinstance(check.command, str):
+                check = replace(check, command=_expanded(check.command, plain))
+            found.setdefault(repr(check), (check, subgoal.goal))
+    return list(found.values())
+
+
+def _expanded(command: str, values: dict[str, object]) -> str:
+    return _VARIABLE.sub(lambda use: str(values.get(use[1] or use[2], use[0])), command)
+
+
 class Protection:
     def __init__(self, spec: Spec) -> None:
         self._spec, self._root = spec, spec.workspace.path
-        # A list's items mostly have the same checks.
-        checks = list({repr(check): check for check in spec.checks()}.values())
+        aims = _aims(spec)
+        checks = [check for check, _ in aims]
         settings = spec.workspace
         commands = [check.command for check in checks if isinstance(check, ShellCheck)]
         parts = (part for each in commands for _, part in check_scripts.reached(each, self._root))
@@ -70,7 +93,7 @@ class Protection:
 
         models = (model.name for model in (*spec.makers(), *spec.judges()))
         replies = [Path(name[len("script/") :]) for name in models if name.startswith("script/")]
-        used = [path for check in checks for path in self._files_of(check)]
+        used = [path for check, goal in aims for path in self._files_of(check, goal)]
         existing = [*map(exactly, self._inside(replies) + used)]
         linters = (LINTER_CONFIGURATION.get(word, ()) for word in self._words)
         configuration = [*RUNNER_CONFIGURATION, *(name for names in linters for name in names)]
@@ -165,10 +188,10 @@ class Protection:
             return True
         return None if self._writable is None else not self._writable.match_file(path)
 
-    def _files_of(self, check: Check) -> list[str]:
+    def _files_of(self, check: Check, own_goal: str = "") -> list[str]:
         if isinstance(check, ShellCheck):
             found = check_scripts.scripts(check.command, self._root)
-            return [script for script in found if not self._is_named_by_a_goal(script)]
+            return [script for script in found if not self._is_named_by_a_goal(script, own_goal)]
         if isinstance(check, JudgeCheck) and check.reference and "\n" not in check.reference:
             return self._inside([self._root / check.reference])
         return self._inside([check.loaded_from] if check.loaded_from else [])
@@ -190,10 +213,10 @@ class Protection:
             and self.covers(module, existed=True)
         )
 
-    def _is_named_by_a_goal(self, script: str) -> bool:
+    def _is_named_by_a_goal(self, script: str, own_goal: str) -> bool:
         name = re.compile(rf"(?<![\w.-]){re.escape(PurePath(script).name)}(?![\w-])")
         goals = (self._spec.goal, *(subgoal.goal for subgoal in self._spec.declared.values()))
-        return any(name.search(goal) for goal in goals)
+        return any(name.search(goal) for goal in (*goals, own_goal))
 
     def _inside(self, paths: Iterable[Path]) -> list[str]:
         # Both a link and what it leads to.

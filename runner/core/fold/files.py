@@ -99,7 +99,7 @@ def _commit_started(state: State, event: ev.CommitStarted) -> None:
 @transition
 def _commit_finished(state: State, event: ev.CommitFinished) -> None:
     del state.open_commits[event.key]
-    state.commits[event.key] = Delivery(event.result, state.mark())
+    state.commits[event.key] = Delivery(event.result, state.mark(), state.ledger.steps)
     state.commit_in_doubt = None
 
 

@@ -45,7 +45,8 @@ def _subgoal_skipped(state: State, event: ev.SubgoalSkipped) -> None:
 
 @transition
 def _subgoal_closed(state: State, event: ev.SubgoalClosed) -> None:
-    state.goals[event.subgoal].closed = True
+    goal = state.goals[event.subgoal]
+    goal.closed = goal.was_closed = True
 
 
 @transition
