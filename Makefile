@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PIP_INSTALL ?= $(BIN)/pip install --disable-pip-version-check
 NEEDS_PYTHON := looprun needs Python 3.11 or newer, and $(PYTHON) is %s. \
 Name another, as in: make demo PYTHON=python3.12
 
@@ -12,7 +13,7 @@ demo: install
 	$(BIN)/looprun "$$work/spec.yaml" -C "$$work" $(DEMO_FLAGS) && echo && cat "$$work/loan.json"
 
 test: install
-	$(BIN)/pytest -n auto -rfEs $(PYTEST_FLAGS)
+	$(BIN)/pytest -n auto --dist worksteal -rfEs $(PYTEST_FLAGS)
 
 lint: install
 	$(BIN)/ruff check .
@@ -26,6 +27,6 @@ $(VENV)/installed: requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("$(NEEDS_PYTHON)" % sys.version.split()[0])'
 	@echo "Installing looprun and what it needs in $(VENV). This takes a few minutes, once."
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --disable-pip-version-check --requirement requirements.txt
-	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --no-build-isolation --editable .
+	$(PIP_INSTALL) --quiet --requirement requirements.txt
+	$(PIP_INSTALL) --quiet --no-deps --no-build-isolation --editable .
 	touch $@

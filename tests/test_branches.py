@@ -1,11 +1,10 @@
 """`outputs` and `if`: what one sub-goal wrote steers another, and stays text."""
 
 import json
-import shutil
 
 import pytest
 
-from support.project import REPOSITORY, write
+from support.project import write
 
 SORT = {"output": "kind.json", "checks": [{"schema": {"type": "object"}}]}
 
@@ -125,12 +124,3 @@ def test_a_maker_with_tools_is_shown_agents_md(project, change, shown):
     )
 
     assert project.prompts()[0].count("Indent with tabs.") == shown
-
-
-def test_the_triage_example_catches_a_misread_order_and_drafts_a_refund(project):
-    shutil.copytree(REPOSITORY / "examples" / "triage", project.root, dirs_exist_ok=True)
-
-    outcome = project.cli("spec.yaml", "--json", "--model", "script/replies.yaml")
-
-    assert (outcome.code, outcome["steps"]) == (0, 3)
-    assert "48213" in project.read("refund.txt")

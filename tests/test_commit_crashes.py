@@ -3,7 +3,6 @@
 import multiprocessing
 import os
 import signal
-from types import SimpleNamespace
 
 import pytest
 
@@ -22,15 +21,7 @@ def crashes_in_delivery(project, commit, **more):
     whole = crashes.undisturbed
     assert whole.result["status"] == "passed"
     # Other tests kill a run in its earlier parts.
-    events, first = whole.events, whole.of("commit_started")[0]
-    crashes.undisturbed = SimpleNamespace(
-        events=events[events.index(first) :],
-        result=whole.result,
-        files=whole.files,
-        of=whole.of,
-        tool_calls=whole.tool_calls,
-    )
-    return crashes.at_every_append()
+    return crashes.at_every_append(since="commit_started")
 
 
 def killed_by_its_own_command(project):

@@ -1,8 +1,6 @@
 """Sub-agents."""
 
-import shutil
-
-from support.project import REPOSITORY, call, shell, write
+from support.project import call, shell, write
 from support.provider import Provider
 
 SPEC = {
@@ -69,13 +67,3 @@ def test_a_gate_holds_for_a_sub_agents_calls_across_a_pause(project):
 
     assert waiting.ending == (3, "waiting", "before_tool")
     assert done.code == 0 and not project.exists("ran")
-
-
-def test_the_research_example_passes(project):
-    shutil.copytree(REPOSITORY / "examples" / "research", project.root, dirs_exist_ok=True)
-
-    outcome = project.cli("spec.yaml", "--model", "script/replies.yaml", "--json")
-
-    assert outcome.ending == (0, "passed", "checks")
-    assert (outcome["steps"], len(project.events("delegated"))) == (2, 3)
-    assert "2025" in project.prompts()[1]

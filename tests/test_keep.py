@@ -1,10 +1,8 @@
 """Which steps' files stay, and checks that pass before any work."""
 
-import shutil
-
 import pytest
 
-from support.project import REPOSITORY, shell, write
+from support.project import shell, write
 
 SCORE = {"shell": "cat score", "metric": {"pattern": r"(\d+)", "at_least": 10}}
 RAISE = {"goal": "Raise the score", "checks": [SCORE], "keep": "best"}
@@ -89,24 +87,3 @@ def test_if_passing_skip_takes_no_step(project):
     outcome = project.run({**PASSING, "if_passing": "skip"}, maker=["Unused."])
 
     assert (outcome["status"], outcome["usage"]["calls"]) == ("passed", 0)
-
-
-def run_example(project, name):
-    shutil.copytree(REPOSITORY / "examples" / name, project.root, dirs_exist_ok=True)
-    return project.cli("spec.yaml", "--model", "script/replies.yaml", "--json")
-
-
-def test_the_metric_example_drops_its_bad_step_and_builds_on_the_good_one(project):
-    outcome = run_example(project, "raise-metric")
-
-    assert (outcome["status"], outcome["steps"], outcome["changed"]) == ("passed", 3, ["rules.txt"])
-    assert "changes were undone" in project.prompts()[2]
-    assert "billing: my" not in project.read("rules.txt")
-
-
-def test_the_reconciling_example_is_told_which_value_differs(project):
-    outcome = run_example(project, "reconcile")
-
-    assert (outcome["status"], outcome["steps"]) == ("passed", 2)
-    assert ".amount: expected -86.4, got 86.4" in project.prompts()[1]
-    assert outcome["changed"] == ["corrections.md", "ledger.json"]

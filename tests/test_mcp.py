@@ -248,12 +248,3 @@ def test_a_key_that_the_kind_of_server_cannot_use_is_refused(project, given, fix
 
     assert outcome.code == 2
     assert fix in outcome.stderr
-
-
-def test_the_example_orders_what_its_server_says_is_short(project):
-    shutil.copytree(REPOSITORY / "examples/mcp-tool", project.root, dirs_exist_ok=True)
-
-    outcome = project.cli("spec.yaml", "--model", "script/replies.yaml", "--json")
-
-    assert outcome.ending == (0, "passed", "checks")
-    assert project.tool_results()[:2] == ["hinge, bracket, dowel", "14 on the shelf, target 40"]

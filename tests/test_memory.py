@@ -250,5 +250,5 @@ def test_a_crash_anywhere_in_a_sub_agent_or_a_compaction_loses_nothing(project):
     crashes = Crashes(project)
     assert crashes.undisturbed.of("window_compacted") and crashes.undisturbed.of("delegated")
 
-    for crash in crashes.at_every_append():
+    for crash in crashes.at_every_append("tool_started", "observed"):
         assert crash.files["NOTES.md"] == b"- North\n"

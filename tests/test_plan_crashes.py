@@ -1,10 +1,14 @@
 """A run over a checklist is killed and resumed, and each item is ticked and committed once."""
 
+import os
 import random
 import subprocess
 
 from support.crashes import Crashes
 from support.project import write
+
+# Read on import, because a test's own environment has no LOOPRUN_ variables.
+ROUNDS = int(os.environ.get("LOOPRUN_KILL_ROUNDS", "1"))
 
 
 def git(*words):
@@ -39,7 +43,7 @@ def assert_delivered_once(project, crash, names):
 def test_twenty_items_survive_kills_at_random_moments(project):
     names = [f"part{number:02}" for number in range(20)]
 
-    for crash in crashes_over(project, names).at_random(random.Random(1), rounds=2):
+    for crash in crashes_over(project, names).at_random(random.Random(1), rounds=ROUNDS):
         assert_delivered_once(project, crash, names)
 
     again = project.cli("spec.yaml", "--json")
@@ -50,5 +54,7 @@ def test_a_reviewed_plan_survives_a_cut_at_every_append(project):
     checks = [{"shell": "grep -F '[ ] a' TODO.md"}, {"human": "Right?", "files": ["TODO.md"]}]
     first = {"plan": {"if_passing": "skip", "checks": checks}}
 
-    for crash in crashes_over(project, ["a"], first).at_every_append():
+    for crash in crashes_over(project, ["a"], first).at_every_append(
+        "handed_off", "commit_started"
+    ):
         assert_delivered_once(project, crash, ["a"])

@@ -12,7 +12,8 @@ SPEC = "name: café\ngoal: |\n  Écris au café.\n  Twice.\nchecks:\n  - shell: 
 
 def plan(project, name="spec.yaml"):
     model = project.script(maker=[])
-    return project.cli(name, "--dry-run", "--json", "--model", model).json
+    shown = project.cli(name, "--dry-run", "--json", "--model", model).json
+    return {key: value for key, value in shown.items() if key != "origins"}
 
 
 def errors(project, content):

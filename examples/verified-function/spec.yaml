@@ -7,5 +7,7 @@ constraints:
 checks:
   - shell: .venv/bin/python prove.py
 workspace:
-  setup: python3 -m venv .venv && .venv/bin/pip install --quiet z3-solver==5.5.0.0
+  setup: >-
+    { test -d .venv || python3 -m venv .venv; } &&
+    .venv/bin/pip install --quiet z3-solver==5.5.0.0
   writable: [midpoint.py]

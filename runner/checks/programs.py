@@ -23,7 +23,7 @@ def require_installed(runtime: Runtime) -> None:
     wanted = {
         program: check.name
         for check in checks
-        if isinstance(check, ShellCheck) and (program := _program(check.command))
+        if isinstance(check, ShellCheck) and (program := installed_program(check.command))
     }
     if not wanted:
         return
@@ -58,7 +58,7 @@ def first_word(command: Command) -> str | None:
     return found[1] if found else None
 
 
-def _program(command: Command) -> str | None:
+def installed_program(command: Command) -> str | None:
     word = first_word(command)
     return None if "/" in (word or "") else word
 

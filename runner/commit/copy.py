@@ -27,7 +27,7 @@ def destination_of(commit: CopyCommit, original: Path) -> Path:
 def deliver(commit: CopyCommit, job: Job) -> Outcome:
     recorder = job.runtime.recorder
     folder = destination_of(commit, job.runtime.workspace.original)
-    entries = dict(_sources(commit, job, folder))
+    entries = dict(sources(commit, job, folder))
     folder.mkdir(parents=True, exist_ok=True)
     if moved := [
         path
@@ -50,7 +50,7 @@ def deliver(commit: CopyCommit, job: Job) -> Outcome:
     }
 
 
-def _sources(commit: CopyCommit, job: Job, destination: Path) -> Iterator[tuple[str, Entry]]:
+def sources(commit: CopyCommit, job: Job, destination: Path) -> Iterator[tuple[str, Entry]]:
     runtime = job.runtime
     root, verified = runtime.workspace.root, runtime.guard.snapshots[runtime.state.files.snapshot]
     for name in files.expand(root, commit.paths):

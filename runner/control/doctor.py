@@ -164,7 +164,7 @@ def _key(model: ModelSpec) -> Finding:
         return Finding("key", model.name, "unknown", _DEPENDS)
     engine = hosted.HostedModel(model)
     try:
-        given = engine._credentials()
+        given = engine.credentials()
     except ModelError as error:
         return Finding("key", model.name, "missing", str(error))
     if given.get("api_key", "none") != "none":
@@ -187,7 +187,7 @@ def _agents(spec: Spec) -> Iterator[Finding]:
         if agent.name == f"agent/{UNKNOWN}":
             yield Finding("agent", "an agent", "unknown", _DEPENDS)
             continue
-        if name := agent_admission._program_name(agent):
+        if name := agent_admission.program_name(agent):
             fix = program_of(agent).install
             yield _program(spec, name, fix, kind="agent", by_setup=True)
         # It has been looked for, and with a `setup` admission goes straight on to the caps.
@@ -197,7 +197,7 @@ def _agents(spec: Spec) -> Iterator[Finding]:
 
 def _programs(spec: Spec) -> Iterator[Finding]:
     for command, confined, after_setup in _commands(spec):
-        if not (name := programs._program(command)):
+        if not (name := programs.installed_program(command)):
             continue
         if confined and spec.workspace.sandbox == "docker":
             detail = f"it must be in the image {spec.workspace.image}, which was not started"
@@ -226,7 +226,7 @@ def _program(
     if name == UNKNOWN or spec.workspace.env.get("PATH") == UNKNOWN:
         return Finding(kind, "a program" if name == UNKNOWN else name, "unknown", _DEPENDS)
     as_it_is = replace(spec, workspace=replace(spec.workspace, setup=None))
-    is_found = agent_admission._is_found(as_it_is, name)
+    is_found = agent_admission.is_found(as_it_is, name)
     if not is_found and by_setup and spec.workspace.setup:
         return Finding(kind, name, "unknown", "it was not found, and `setup` may install it")
     return _has(kind, name, is_found, fix)

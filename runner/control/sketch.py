@@ -37,7 +37,7 @@ def sketch(
     workspace: Path | None = None,
     policy: str | None = None,
 ) -> Sketch:
-    filled = load._overridden(path, settings, model, agent, policy)
+    filled = load.prepared(path, settings, model, agent, policy)
     document = Document.stored(copy.deepcopy(filled.document.data), str(path))
     given = spec_inputs.resolve(filled.document, inputs or {}, require=False)
     filled.check({"inputs": given}, complete=False)

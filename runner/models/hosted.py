@@ -133,14 +133,14 @@ class HostedModel:
             # enough, for it is lowered to what the model was trained on.
             arguments["num_ctx"] = self.profile.context_window
             params["extra_body"] = {"truncate": False, **params.get("extra_body", {})}
-        return {**arguments, **self._credentials(), **params}
+        return {**arguments, **self.credentials(), **params}
 
     def _takes(self, schema: dict[str, Any]) -> bool:
         # Of a server that litellm does not know, the only way to find out is to try.
         able = self.listing.get("supports_response_schema") or not self.listing
         return schema.get("type") == "object" and bool(able or self.provider in _OLLAMA)
 
-    def _credentials(self) -> dict[str, Any]:
+    def credentials(self) -> dict[str, Any]:
         spec, key = self.spec, os.environ.get(self.key_variable, "").strip()
         found: dict[str, Any] = {"api_base": spec.api_base} if spec.api_base else {}
         if key and self.key_variable in (spec.api_key_env, f"{self.provider.upper()}_API_KEY"):

@@ -35,7 +35,7 @@ def load(
     workspace: Path | None = None,
     policy: str | None = None,
 ) -> Spec:
-    resolver = _overridden(path, settings, model, agent, policy)
+    resolver = prepared(path, settings, model, agent, policy)
     return resolver.resolve(inputs or {}, run_id, workspace)
 
 
@@ -47,7 +47,7 @@ def origins(
     policy: str | None,
 ) -> dict[str, tuple[Any, str]]:
     """Each value as it was written, with the file or the flag that set it."""
-    document = _overridden(path, settings, model, agent, policy).document
+    document = prepared(path, settings, model, agent, policy).document
     return {
         dotted(at): (value, document.origin(at))
         for at, value, shape in schema.named("spec").walk(document.data)
@@ -60,7 +60,7 @@ def rebuild(source: Source, run_id: str, settings: Mapping[str, Any] | None = No
     overrides.amend(document, settings or {})
     path = Path(source.path)
     attachments = Attachments(document, path.parent, source.files)
-    resolver = _Resolver(document, path, attachments, source.extended, source.policy)
+    resolver = Resolver(document, path, attachments, source.extended, source.policy)
     return resolver.resolve(source.inputs, run_id, Path(source.workspace))
 
 
@@ -97,13 +97,13 @@ def blame(source: Source, where: KeyPath, message: str) -> SpecError:
     return SpecError(document.problems)
 
 
-def _overridden(
+def prepared(
     path: Path,
     settings: Mapping[str, Any] | None,
     model: str | None,
     agent: str | None,
     policy: str | None,
-) -> "_Resolver":
+) -> "Resolver":
     resolver = _read(path, policy or os.environ.get(_POLICY_VARIABLE))
     overrides.replace_maker(resolver.document, model, agent)
     overrides.apply(resolver.document, settings or {})
@@ -111,7 +111,7 @@ def _overridden(
     return resolver
 
 
-def _read(path: Path, policy_name: str | None, locate: Locate = on_disk) -> "_Resolver":
+def _read(path: Path, policy_name: str | None, locate: Locate = on_disk) -> "Resolver":
     layers, base, policy = Layers(path.parent, locate), None, None
     if policy_name:
         file = layers.find(policy_name, Path(), Node(f"the policy {policy_name}", 0, 0, None))
@@ -121,13 +121,13 @@ def _read(path: Path, policy_name: str | None, locate: Locate = on_disk) -> "_Re
     document = Document(root.plain(), root)
     document.problems += layers.problems
     extended = tuple(str(file) for file in layers.files if file != path.resolve())
-    return _Resolver(
+    return Resolver(
         document, path, Attachments(document, path.parent, {}, locate), extended, policy
     )
 
 
 @dataclass
-class _Resolver:
+class Resolver:
     document: Document
     path: Path
     attachments: Attachments

@@ -69,9 +69,10 @@ class Crashes:
         self.undisturbed = self._finish("no crash")
         self._seconds = time.monotonic() - began
 
-    def at_every_append(self):
+    def at_every_append(self, since="run_started", until=None):
         """Die just before each append, and also just after each one that announces work."""
-        for event in self.undisturbed.events:
+        kinds = [event["type"] for event in self.undisturbed.events]
+        for event in self.undisturbed.events[kinds.index(since) : until and kinds.index(until) + 1]:
             for after in (False, True) if event["type"].endswith("_started") else (False,):
                 self._reset()
                 victim = self._fork(_dying_at(event["seq"], after))

@@ -50,18 +50,18 @@ def _blind_caps(spec: Spec, subgoal: str, agent: AgentSpec) -> list[str]:
 
 
 def _require_installed(spec: Spec, agent: AgentSpec) -> None:
-    if (name := _program_name(agent)) and not _is_found(spec, name):
+    if (name := program_name(agent)) and not is_found(spec, name):
         advice = program_of(agent).install
         raise Refusal(f"The agent's program `{name}` was not found: {advice}.")
 
 
-def _program_name(agent: AgentSpec) -> str | None:
+def program_name(agent: AgentSpec) -> str | None:
     if not isinstance(agent.command, str):
         return agent.command[0] if agent.command else agent.preset
     return first_word(agent.command)
 
 
-def _is_found(spec: Spec, name: str) -> bool:
+def is_found(spec: Spec, name: str) -> bool:
     workspace = spec.workspace
     path = workspace.env.get("PATH", os.environ.get("PATH", os.defpath))
     if workspace.setup:

@@ -48,7 +48,7 @@ def _describe(commit: model.Commit, job: Job) -> Outcome:
     paths = sorted(runtime.state.files.changed)
     if isinstance(commit, model.CopyCommit):
         destination = copy.destination_of(commit, runtime.workspace.original)
-        paths = sorted(dict(copy._sources(commit, job, destination)))
+        paths = sorted(dict(copy.sources(commit, job, destination)))
     elif isinstance(commit, model.GitCommit):
         details["branch"] = branch = commit.branch or git.default_branch(job)
         details["pushed"] = details.pop("remote")
