@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from runner.core.budget import Cap, Charge
+from runner.core.budget import Cap, Charge, Demand
 from runner.core.compaction import Cuts
 from runner.core.messages import Reply, Role, Usage
 from runner.core.verdict import Verdict
@@ -118,6 +118,7 @@ class CallStarted(_Event, frozen=True):
     prompt: str = ""
     question: str = ""
     subgoal: str | None = None  # Whose budget pays, where that is not the active sub-goal.
+    kept_back: Demand = Demand()  # For the judges. A replay under a lower cap needs it.
 
 
 class CallFinished(_Event, frozen=True):

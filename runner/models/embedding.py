@@ -101,7 +101,11 @@ class Embedder:
         if isinstance(room, Cap):
             raise OverBudget(room)
         call = state.ledger.calls + 1
-        recorder.record(CallStarted(call, "embedder", self._model.name, reserved, max_tokens=0))
+        recorder.record(
+            CallStarted(
+                call, "embedder", self._model.name, reserved, max_tokens=0, kept_back=keep_back
+            )
+        )
         try:
             vectors, tokens = self._call(texts, activity)
         except ModelError as error:

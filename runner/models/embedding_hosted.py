@@ -28,13 +28,13 @@ class HostedEngine(hosted.HostedModel):
             raise ModelError("lasting", f"it is a {mode} model, so name an embedding model")
         listed = prices.tariff({"output_cost_per_token": 0, **self.listing})
         self.tariff: Tariff | None = self.profile.tariff if spec.price else listed
-        self._credentials()  # A missing key is found now, and not at the first search.
+        self.credentials()  # A missing key is found now, and not at the first search.
 
     def load(self) -> None:
         pass
 
     def embed(self, texts: list[str]) -> tuple[list[list[float]], int | None]:
-        arguments = {"timeout": self.spec.timeout, "max_retries": 0, **self._credentials()}
+        arguments = {"timeout": self.spec.timeout, "max_retries": 0, **self.credentials()}
         try:
             response = _litellm.embedding(self.spec.name, texts, **arguments | self.spec.params)
         except _litellm.UnsupportedParamsError as error:

@@ -156,6 +156,7 @@ class Meter:
             prompt=self.recorder.blobs.put(msgspec.json.encode(request)) if call.question else "",
             question=call.question,
             subgoal=call.subgoal,
+            kept_back=call.keep_back,
         )
         self.recorder.record(started)
         return started

@@ -60,10 +60,10 @@ class Caps:
 
     def _room(self, call: ev.CallStarted) -> int | Cap:
         accounts = self.new.accounts(call.subgoal)
-        if call.role != "judge":
-            self._require_no_judge()
         if call.role == "embedder":
-            room = budget.longest_reply(accounts, Demand(call.reserved), budget.SHORTEST_REPLY)
+            room = budget.longest_reply(
+                accounts, Demand(call.reserved) + call.kept_back, budget.SHORTEST_REPLY
+            )
             is_first_choice = False
         else:
             model, is_first_choice = self._model(call)
@@ -72,7 +72,9 @@ class Caps:
             demand = budget.worst_case(profile.tariff, prompt)
             if not math.isclose(demand.at(call.max_tokens).usd or 0, call.reserved.usd or 0):
                 raise CannotKnow(f"the price of {call.model} is not what it was")
-            room = budget.longest_reply(accounts, demand, call.max_tokens, profile.shortest_reply)
+            room = budget.longest_reply(
+                accounts, demand + call.kept_back, call.max_tokens, profile.shortest_reply
+            )
         # The run goes on without a summary, or turns to another fallback.
         if isinstance(room, Cap) and (call.role == "summarizer" or not is_first_choice):
             raise CannotKnow(f"the cap on {room.name} has no room for a call to {call.model}")
