@@ -145,11 +145,21 @@ def test_a_cap_on_time_ends_the_run_at_the_cap_or_cuts_a_step_short(project):
     assert "the cap on time would have cut step 1 short" in replay(project, SPEC | cap)["unknown"]
 
 
-def test_what_was_kept_back_for_a_judge_is_not_on_record(project):
+@pytest.mark.parametrize("tokens", [1500, 30_000])
+def test_a_lower_cap_allows_for_what_is_kept_back_for_a_judge(project, tokens):
     spec = {"goal": "Write.", "output": "out.txt", "checks": [{"judge": "It is good."}]}
     project.run(spec, maker=["One.", "Two."], judge=[{"passed": False}, {"passed": True}])
     assert ending(replay(project, {**spec, "budget": {"steps": 1}})) == ("budget", "steps", 1)
-    assert "for the judges" in replay(project, {**spec, "budget": {"tokens": 9000}})["unknown"]
+    lower = {**spec, "budget": {"tokens": tokens}}
+    predicted = replay(project, lower)
+    real = project.run(lower)
+
+    assert predicted["unknown"] is None
+    assert (
+        predicted["replayed"]["status"]
+        == real["status"]
+        == ("budget" if tokens < 9000 else "passed")
+    )
 
 
 def test_an_agents_steps_are_replayed(project):
