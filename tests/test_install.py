@@ -62,6 +62,17 @@ def assert_it_runs_a_spec(home, project):
     assert (result["status"], result["steps"]) == ("passed", 2)
 
 
+def assert_it_starts_a_project(home, folder):
+    folder.mkdir()
+    run(home / "bin/looprun", "init", "extract-data", cwd=folder)
+    (folder / "cheap.yaml").write_text("extends: [looprun:cheap, spec.yaml]\n")
+    flags = ("--model", "script/replies.yaml", "--json")
+
+    result = json.loads(run(home / "bin/looprun", "cheap.yaml", *flags, cwd=folder))
+
+    assert (result["status"], result["changed"]) == ("passed", ["invoice.json"])
+
+
 def test_a_built_wheel_holds_every_file_and_runs_a_spec(project, source, tmp_path):
     # With no flag for either, the wheel is built from the source archive, which tests both.
     run(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path / "dist", cwd=source)
@@ -78,7 +89,9 @@ def test_a_built_wheel_holds_every_file_and_runs_a_spec(project, source, tmp_pat
     with zipfile.ZipFile(wheel) as archive:
         held = {name: archive.read(name) for name in archive.namelist() if name in wanted}
     assert "runner/schemas/spec.schema.json" in held
+    assert {"runner/specs/ci.yaml", "runner/specs/templates/checklist/TODO.md"} <= held.keys()
     assert held == wanted
+    assert_it_starts_a_project(tmp_path / "venv", tmp_path / "new")
     assert_it_runs_a_spec(tmp_path / "venv", project)
 
 

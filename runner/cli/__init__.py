@@ -1,5 +1,6 @@
 """The command line, and the only place where errors become messages and exit codes."""
 
+import glob
 import importlib
 import os
 import re
@@ -7,6 +8,7 @@ import sys
 from typing import Any, NoReturn
 
 import click
+from click.shell_completion import CompletionItem
 
 from runner.cli.output import complain, print_json
 from runner.report.safe import printable
@@ -48,15 +50,28 @@ class _Looprun(click.Group):
         ctx.meta["json"] = "--json" in args
         for arg in args:
             # Python hands over bytes that are not text as lone surrogates, which cannot be stored.
-            if re.search("[\ud800-\udfff]", arg):
+            if not ctx.resilient_parsing and re.search("[\ud800-\udfff]", arg):
                 message = f"`{printable(arg)}` is not UTF-8 text: convert it, or rename the file"
                 _misused(ctx, click.UsageError(message, ctx))
         if args and args[0] not in (*_MODULES, "--help", "-h", "--version"):
-            if not os.path.exists(args[0]) and (meant := closest(args[0], _MODULES)):
+            # While the shell completes a line, a slip in it is no error.
+            is_unknown = not ctx.resilient_parsing and not os.path.exists(args[0])
+            if is_unknown and (meant := closest(args[0], _MODULES)):
                 message = f"`{args[0]}` is no command and no file: did you mean `{meant}`?"
                 _misused(ctx, click.UsageError(message, ctx))
             args = ["run", *args]
         return super().parse_args(ctx, args)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        """A spec may stand where a command does. Shells cannot mix words with their own paths."""
+        if not (commands := super().shell_complete(ctx, incomplete)):
+            return [CompletionItem(incomplete, type="file")]
+        names = (
+            n for end in ("yaml", "yml") for n in glob.glob(f"{glob.escape(incomplete)}*.{end}")
+        )
+        # bash puts a word on the line as it is, so only names that need no quoting are offered.
+        specs = (n for n in names if re.fullmatch(r"[\w.-]+", n) and ".test." not in n)
+        return [*commands, *map(CompletionItem, sorted(specs))]
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

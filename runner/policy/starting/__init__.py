@@ -1,0 +1,1 @@
+"""What `looprun init` writes: a template, fitted to the project."""
