@@ -18,8 +18,8 @@ _NOTHING = "The two specs do the same."
 
 
 @click.command()
-@click.argument("old")
-@click.argument("new")
+@click.argument("old", type=click.Path())
+@click.argument("new", type=click.Path())
 @click.option(
     "--fail-on",
     type=click.Choice(list(_FAILING)),

@@ -86,12 +86,12 @@ class HostedModel:
             if attempt.stream:
                 return self._stream(arguments, attempt)
             response = litellm.completion(**arguments)
-        except litellm.UnsupportedParamsError as error:  # type: ignore[attr-defined]
+        except litellm.UnsupportedParamsError as error:
             raise failures.unsupported(error, sent_schema="response_format" in arguments) from error
         except openai.OpenAIError as error:
             raise failures.classify(
                 error,
-                overflow=isinstance(error, litellm.ContextWindowExceededError),  # type: ignore[attr-defined]
+                overflow=isinstance(error, litellm.ContextWindowExceededError),
                 sent_schema="response_format" in arguments,
                 key_variable=self.key_variable,
             ) from error
