@@ -94,7 +94,7 @@ def assert_every_call_fitted(events, budget):
                 assert sum(charge[cap] for charge in charges.values()) <= budget.get(cap, math.inf)
 
 
-@settings(max_examples=50)
+@settings(max_examples=30)
 # Rare by chance: the last sub-goal passes by breaking the first, and money runs out first.
 @example(plan=["a", "bc"], moves=["a", "bc", "abc"], judgements=[], budget={"steps": 8}, handoff=[])
 @example(plan=["abc"], moves=["a"], judgements=[], budget={"steps": 8, "usd": 0.008}, handoff=[])

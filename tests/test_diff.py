@@ -123,6 +123,49 @@ def test_a_change_is_classed_and_said_in_words(project, old, new, line):
     assert outcome.code == line.startswith("loosens")
 
 
+def priced(**price):
+    return {"model": {"name": "a/b", "price": {"input": 1, "output": 1, **price}}}
+
+
+def capped_by_input(default):
+    return {"inputs": {"n": {"default": default}}, "budget": {"usd": "{{ inputs.n }}"}}
+
+
+def notifying(command):
+    return rules(("stuck", "ask", {"notify": {"shell": command}}))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ({"for_each": [1, 2]}, {"for_each": [1]}),
+        ({"model": "a/b"}, priced()),
+        (priced(), priced(cached_input=0)),
+        ({}, check(min_tests=1)),
+        (check(junit="*.xml"), {}),
+        ({}, {"workspace": {"writable": ["**/*_test.go"]}}),
+        ({"checks": [{"judge": "Good"}]}, {"checks": [{"judge": "Good", "files": ["a"]}]}),
+        ({"commit": [{"pull_request": {}}]}, {"commit": [{"git": {"push": True}}]}),
+        (rules(("stuck", "retry", {})), rules(("stuck", "retry", {"agent": "claude"}))),
+        (notifying("tell"), notifying("true")),
+        (rules(("{{ 'tamper' }}", "stop", {})), {}),
+        (capped_by_input(1), capped_by_input(100)),
+    ],
+)
+def test_what_may_be_weaker_loosens(project, old, new):
+    assert diff(project, old, new, "--fail-on", "loosen").code == 1
+
+
+def test_names_that_a_user_chose_are_not_taken_for_keys(project):
+    named = {"subgoals": {name: {"checks": [TESTS]} for name in ("params", "price")}}
+
+    old, new = ({**named, "workspace": {"env": {"repeats": value}}} for value in "xy")
+
+    assert [each["path"] for each in diff(project, old, new, "--json").json] == [
+        "workspace.env.repeats"
+    ]
+
+
 def test_other_ways_of_writing_the_same_spec_are_no_change(project):
     old = {
         "model": "a/b",
@@ -252,9 +295,10 @@ CAPS = some(
     time=st.sampled_from([60, "1m", "2h"]),
 )
 CHECKS = st.tuples(
-    some(min_tests=st.integers(0, 3), timeout=st.integers(1, 3), hidden=TRUTH).map(TESTS.__or__),
+    some(timeout=st.integers(1, 3), hidden=TRUTH).map(TESTS.__or__),
     some(votes=st.integers(1, 3), threshold=SHARE).map({"judge": "Good"}.__or__),
     some(tolerance=SHARE, ignore_order=TRUTH).map({"equals": "a", "file": "b"}.__or__),
+    st.integers(0, 3).map(lambda least: {"shell": "c", "min_tests": least}),
     SHARE.map(lambda most: {"shell": "b", "metric": {"pattern": "(.)", "at_most": most}}),
 ).map(list)
 SPECS = st.fixed_dictionaries(

@@ -105,7 +105,9 @@ def test_dry_run_shows_what_set_each_value(project):
     assert rows["budget.steps"] == ["2", "--set", "budget.steps"]
 
 
+FREE = {"input": 0, "output": 0}
 POLICY = {
+    "model": {"name": "a/b", "price": {"input": 1, "output": 1}},
     "budget": {"usd": 2, "turns_per_step": 10},
     "tools": ["read", "write"],
     "checks": [{"shell": ["test", "-n", "{{ run.id }}"]}],
@@ -136,6 +138,8 @@ def sub_goal(**own):
             (),
             "rules for `stuck`",
         ),
+        ({"memory": {"persistent": {"notes": "data/a"}}}, (), "would replace a protected file"),
+        ({"models": {"judge": {"name": "a/b", "price": FREE}}}, (), "another price"),
         ({}, ("--agent", "true"), "an agent program is bound by neither"),
     ],
 )
@@ -159,9 +163,29 @@ def test_a_spec_may_tighten_a_policy_and_loosen_what_it_leaves_open(project, mon
         "handoff": [{"when": "stuck", "then": "stop"}],
     }
 
-    outcome = project.run({**SPEC, **change}, maker=[write("a", "a"), "Done."])
+    model = project.script(maker=[write("a", "a"), "Done."])
+
+    outcome = project.run({**SPEC, **change, "model": model})
 
     assert outcome.code == 0 and len(project.events("checked")) == 4
+
+
+def test_a_policys_patterns_have_the_last_word(project):
+    project.write({"../policy.yaml": "workspace: {protect: [keys/*]}", "keys/a.pem": "old"})
+    spec = {**SPEC, "workspace": {"protect": ["!a.pem", "!tests/"]}}
+    maker = [write("keys/a.pem", "new"), write("a", "a"), "Done."]
+
+    outcome = project.run(spec, "--policy", "../policy.yaml", maker=maker)
+
+    assert (outcome["tampered"], project.read("keys/a.pem")) == (["keys/a.pem"], "old")
+
+
+def test_a_spec_may_narrow_what_its_policy_makes_writable(project):
+    project.write({"../policy.yaml": "workspace: {writable: [src/]}"})
+
+    for writable, code in (("src/a.py", 0), ("lib/a.py", 2)):
+        project.spec({**SPEC, "workspace": {"writable": [writable]}})
+        assert project.cli("validate", "spec.yaml", "--policy", "../policy.yaml").code == code
 
 
 def test_a_policy_goes_on_binding_the_run_that_began_under_it(project):

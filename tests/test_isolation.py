@@ -148,6 +148,6 @@ def test_a_run_that_tampers_slips_back_and_applies_survives_a_cut_at_every_appen
     assert (result["changed"], result["tampered"]) == (["score"], ["test_a.py"])
     assert (files["score"], files["test_a.py"], "junk" in files) == (b"10", b"mine", False)
 
-    for crash in crashes.at_every_append():
+    for crash in crashes.at_every_append("tool_started"):
         assert crash.result["commits"] == result["commits"], crash.where
         assert len(crash.of("undone")) == 1, crash.where

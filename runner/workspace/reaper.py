@@ -4,6 +4,7 @@ import hashlib
 import os
 import signal
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -43,7 +44,7 @@ class Reaper:
         entries = (line.split() for line in listed.splitlines())
         groups = {int(entry[0]): float(entry[1]) for entry in entries if len(entry) == 2}
         # Until none is left, because one may start another while it is being ended.
-        while found := [p for p in psutil.process_iter() if self._is_ours(p, groups)]:
+        while found := [process for process in _candidates() if self._is_ours(process, groups)]:
             for process in found:
                 with suppress(psutil.NoSuchProcess):
                     process.kill()
@@ -69,3 +70,12 @@ class Reaper:
         if psutil.pid_exists(leader):
             return abs(psutil.Process(leader).create_time() - groups[leader]) < 2
         return leader in self._own
+
+
+def _candidates() -> Iterator[psutil.Process]:
+    """Each command gets a session of its own, so the kernel's and ours need no closer look."""
+    strangers = (0, os.getsid(0))
+    for pid in psutil.pids():
+        with suppress(psutil.Error, ProcessLookupError, PermissionError):
+            if os.getsid(pid) not in strangers:
+                yield psutil.Process(pid)

@@ -45,7 +45,7 @@ def compare(expected: Any, actual: Any, path: KeyPath = ()) -> Iterator[Mismatch
         for key, value in expected.items():
             if key in actual:
                 yield from compare(value, actual[key], (*path, key))
-            elif value is not None:
+            elif value is not None or path[-1:] != ("files",):
                 message = f"the run has no `{key}` here: {suggest(key, actual)}"
                 yield Mismatch((*path, key), value, None, message)
     elif _is_matcher(expected):

@@ -5,13 +5,11 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from pathspec import GitIgnoreSpec
-
 from runner.spec import schema
 from runner.spec.diff import changes
-from runner.spec.diff.canonical import INHERITED, Data, canonical
+from runner.spec.diff.canonical import INHERITED, Data, canonical, names
 from runner.spec.document import Document
-from runner.spec.meaning import goal_holders
+from runner.spec.meaning import goal_holders, models
 from runner.spec.model import BRAKES, Policy
 from runner.spec.problems import KeyPath
 
@@ -31,6 +29,12 @@ def enforce(policy: Policy, document: Document, filled: Mapping[KeyPath, str], f
     loosened = [(change.at, change.text) for change in found if change.effect == "loosens"]
     for path, text in [*loosened, *_ways_around(Document.stored(policy.document, ""), actual)]:
         document.report(path, f"{text}, which the policy {policy.path} does not allow")
+    # No one can tell all that a `!pattern` names, so the policy's own patterns come last as well.
+    for key in ("protect", "hide"):
+        if lines := [
+            line for line in policy.document.get("workspace", {}).get(key, ()) if "{{" not in line
+        ]:
+            document.put(("workspace", key), [*document.get(("workspace", key), []), *lines])
 
 
 def _without_exceptions(spec: Data, policy: Data) -> Data:
@@ -71,16 +75,16 @@ def _ways_around(policy: Document, spec: Document) -> Iterator[tuple[KeyPath, st
     for path, holder in [*goal_holders(spec), *spec.entries(("handoff",))]:
         if confined and "agent" in holder and holder["agent"] != policy.get((*path, "agent")):
             yield (*path, "agent"), "an agent program is bound by neither `tools` nor the sandbox"
-        output = holder.get("output")
-        if output and (
-            _names(protect, output) or (writable is not None and not _names(writable, output))
-        ):
-            yield (*path, "output"), f"the output {output} would replace a protected file"
+    written = [(*path, "output") for path, _ in goal_holders(spec)]
+    for path in (*written, ("memory", "persistent", "notes")):
+        if (file := spec.get(path)) and file != policy.get(path):
+            file = os.path.normpath(file)
+            if names(protect or (), file) or (writable is not None and not names(writable, file)):
+                yield path, f"writing {file} would replace a protected file"
+    prices = {model["name"]: model["price"] for _, model in models(policy) if "price" in model}
+    for path, model in models(spec):
+        if "price" in model and prices.get(model["name"], model["price"]) != model["price"]:
+            yield path, f"{model['name']} is given another price"
     for index, line in enumerate(spec.get(("workspace", "protect"), [])):
         if writable is not None and line.startswith("!") and line not in (protect or ()):
             yield ("workspace", "protect", index), f"`{line}` frees files that are not `writable`"
-
-
-def _names(lines: list[str] | None, path: str) -> bool:
-    rooted = [line.removeprefix("./") for line in lines or ()]
-    return GitIgnoreSpec.from_lines(rooted, backend="simple").match_file(os.path.normpath(path))

@@ -8,6 +8,7 @@ import hashlib
 import json
 import math
 from collections import Counter
+from collections.abc import Iterable
 from itertools import combinations
 from typing import Any
 
@@ -63,8 +64,10 @@ def _plain(value: Any, shape: Shape, key: str | int) -> Any:
     if isinstance(value, str) and kind in _SHORTHANDS:
         value = {_SHORTHANDS[kind]: value}
     if isinstance(value, dict):
+        own_keys = shape.get("properties", {})
         return {
-            name: _plain(each, shapes.child(shape, name), name)
+            # A name that the user chose, as of a sub-goal, says nothing of what its value is.
+            name: _plain(each, shapes.child(shape, name), name if name in own_keys else "")
             for name, each in (_defaults(value, shape) | value).items()
         }
     if isinstance(value, list):
@@ -85,24 +88,24 @@ def _defaults(value: Data, shape: Shape) -> Data:
 
 
 def _patterns(lines: list[str]) -> dict[str, bool]:
-    """Order counts only where a `!pattern` comes after one that may name the same files."""
+    """Order counts only where a `!pattern` comes after one that names the same files."""
     # Of two equal lines, the later one decides.
     lines = list(dict.fromkeys(reversed(lines)))[::-1]
     lifts = (
         f"{later} after {earlier}"
         for earlier, later in combinations(lines, 2)
-        if later.startswith("!") and not earlier.startswith("!") and may_overlap(earlier, later[1:])
+        if later.startswith("!") and not earlier.startswith("!") and _overlap(earlier, later[1:])
     )
     return dict.fromkeys([*lines, *lifts], True)
 
 
-def may_overlap(pattern: str, other: str) -> bool:
-    """False only for a plain file name that the pattern does not match."""
-    is_one_file = not set("*?[") & set(other) and "." in other.rpartition("/")[2][1:]
-    matcher = GitIgnoreSpec.from_lines([pattern.removeprefix("./")], backend="simple")
-    return (
-        not is_one_file or pattern.endswith(other) or matcher.match_file(other.removeprefix("./"))
-    )
+def names(lines: Iterable[str], path: str) -> bool:
+    rooted = [line.removeprefix("./") for line in lines]
+    return GitIgnoreSpec.from_lines(rooted, backend="simple").match_file(path.removeprefix("./"))
+
+
+def _overlap(one: str, other: str) -> bool:
+    return names([one], other) or names([other], one)
 
 
 def _checks(holder: Data, files: Data) -> Data:

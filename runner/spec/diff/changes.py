@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +13,7 @@ from runner.spec import schema, units
 from runner.spec.build import STEPS_FOR_EACH_SUBGOAL
 from runner.spec.build.parts import shortened
 from runner.spec.diff import rules
-from runner.spec.diff.canonical import INHERITED, Data
+from runner.spec.diff.canonical import INHERITED, Data, names
 from runner.spec.diff.effects import KEYS, Effect, Key
 from runner.spec.document import Document
 from runner.spec.problems import KeyPath
@@ -76,6 +77,8 @@ def _of_values(old: Data, new: Data) -> Iterator[Change]:
         before, after = (side.get(place.at) for side in sides)
         if before != after and not _is_said_elsewhere(place, sides):
             effect = place.key.judge(before, after, place.label)
+            if place.at[0] == "inputs" and before and after and _sets_a_limit(new, place.label):
+                effect = "loosens"
             yield Change(place.at, place.path, before, after, effect, _words(place, before, after))
 
 
@@ -105,11 +108,25 @@ def _place(path: KeyPath) -> _Place:
     return _Place(path[:depth], shown[1:], key, shape, label, " of ".join(reversed(within)))
 
 
+def _sets_a_limit(spec: Data, name: str) -> bool:
+    """Whether a limit, a check or a condition uses this input, and so changes with its default."""
+    keys = ("budget", "brakes", "checks", "handoff", "workspace", "tools", "if", "for_each")
+    limits = [holder.get(key) for holder in (spec, *spec["subgoals"].values()) for key in keys]
+    return bool(re.search(rf"inputs\W+{name}\b|INPUT_{name.upper()}\b", str(limits)))
+
+
 def _is_said_elsewhere(place: _Place, sides: tuple[Document, Document]) -> bool:
     at = place.at
-    if at[-2:-1] == ("price",):
+    if at[:2] == ("workspace", "writable") and "/" in place.label and sides[1].get(at):
+        earlier = sides[0].get(at[:2])
+        return not any(line.startswith("!") for line in (*earlier, place.label)) and names(
+            earlier, place.label
+        )
+    if "price" in at[-2:] and place.key in (KEYS["model"]["price"], KEYS["price"]["input"]):
         # Another model has another price, and that lets no more be spent.
-        return len({side.get((*at[:-2], "name")) for side in sides}) > 1
+        return (
+            len({side.get((*at[: -1 if at[-1] == "price" else -2], "name")) for side in sides}) > 1
+        )
     inherited = (*INHERITED, ("budget", "steps"))
     is_inherited = at[0] == "subgoals" and any(at[2:][: len(key)] == key for key in inherited)
     return is_inherited and all(side.get(at) == side.get(at[2:]) for side in sides)
@@ -127,6 +144,9 @@ def _words(place: _Place, old: Any, new: Any) -> str:
         is_entry = "{}" in place.key.noun and place.label
         detail = "" if is_entry else f" ({_shown(place, value)})"
         return f"{noun} is {'new' if old is None else 'gone'}{detail}"
+    if place.at[0] == "inputs" and old.get("default") != new.get("default"):
+        was, now = (_shown(place, each.get("default")) for each in (old, new))
+        return f"the default of {noun} changes from {was} to {now}"
     if place.shape.get("x-text") == "schema" or place.at[-1] == "equals":
         return f"{noun} is another one"
     are_numbers = {type(old), type(new)} <= {int, float}
@@ -141,7 +161,7 @@ def _shown(place: _Place, value: Any) -> str:
         return text.removesuffix(".00")
     if isinstance(value, dict):
         named = value.get("name") or value.get("preset")
-        value = named or (list(value) if set(map(str, value.values())) == {"True"} else value)
+        value = named or (list(value) if "items" in place.shape and not place.label else value)
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return f"`{shortened(text, 80)}`"
 
@@ -155,18 +175,18 @@ def _of_rules(old: Data, new: Data) -> Iterator[Change]:
 
 
 def _of_order(old: Data, new: Data) -> Iterator[Change]:
-    names = [list(side["subgoals"]) for side in (old, new)]
+    listed = [list(side["subgoals"]) for side in (old, new)]
     before, after = (
-        [name for name in side if all(name in each for each in names)] for side in names
+        [name for name in side if all(name in each for each in listed)] for side in listed
     )
     if before != after and _run_order(old, before) != _run_order(new, after):
         text = f"the sub-goals run in another order: {', '.join(_run_order(new, after))}"
         yield Change(("subgoals",), "subgoals", before, after, "changes", text)
 
 
-def _run_order(spec: Data, names: list[str]) -> list[str]:
+def _run_order(spec: Data, listed: list[str]) -> list[str]:
     order: list[str] = []
-    while waiting := [name for name in names if name not in order]:
+    while waiting := [name for name in listed if name not in order]:
         order.append(
             next(n for n in waiting if not set(waiting) & set(spec["subgoals"][n]["needs"]))
         )

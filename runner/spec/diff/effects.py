@@ -1,5 +1,6 @@
 """The effect of a change to each key of the schema. What may be weaker counts as loosening."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -10,7 +11,7 @@ Effect = Literal["loosens", "tightens", "changes"]
 # Takes the old value and the new, where None stands for absent, and the entry's label in a list.
 Judge = Callable[[Any, Any, str], Effect]
 
-_TESTS = ("tests/test_a.py", "test/a.js", "test_a.py", "a.test.js", "conftest.py")
+_TESTS = ("tests/test_a.py", "test/a.js", "test_a.py", "a.test.js", "a_test.go", "conftest.py")
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,8 @@ def _writable(old: Any, new: Any, label: str) -> Effect:
         return _pattern(freedom, guard)(old, new, label)
     # It replaces the default protection, and so frees the tests that it names.
     names = GitIgnoreSpec.from_lines(list(new or ()), backend="simple")
-    return _which(new is None or any(names.match_files(_TESTS)))
+    sounds_so = re.search("test|spec|check", " ".join(new or ()), re.IGNORECASE)
+    return _which(new is None or bool(sounds_so) or any(names.match_files(_TESTS)))
 
 
 def _narrowing(old: Any, new: Any, label: str) -> Effect:
@@ -72,14 +74,23 @@ def _sandbox(old: Any, new: Any, label: str) -> Effect:
     return "tightens" if old == "none" else "changes"
 
 
-def _min_tests(old: Any, new: Any, label: str) -> Effect:
-    # Without it, the number of tests that ran at the start stands, which is above none.
-    return floor(0.5 if old is None else old, 0.5 if new is None else new, label)
+def _replacing_a_default(judge: Judge) -> Judge:
+    """What stands without it is known only in a run, so either of the two may be the weaker."""
+    return lambda old, new, label: (
+        judge(old, new, label) if label or None not in (old, new) else "loosens"
+    )
 
 
 def _price(old: Any, new: Any, label: str) -> Effect:
-    """A lower price lets more be spent under the same cap."""
-    return "changes" if old is None or new is None else floor(old, new, label)
+    """A lower price lets more be spent under the same cap, and a new one may be lower."""
+    return freedom(old, new, label) if None in (old, new) else floor(old, new, label)
+
+
+def _for_each(old: Any, new: Any, label: str) -> Effect:
+    """Checks run for each item, so a shorter list checks less."""
+    if isinstance(old, list) and isinstance(new, list) and all(item in new for item in old):
+        return "changes"
+    return freedom(old, new, label)
 
 
 def _if_passing(old: Any, new: Any, label: str) -> Effect:
@@ -102,7 +113,9 @@ _CAPS = {
     "time": Key(ceiling, "the cap on time"),
 }
 _GOAL = {
-    **_all(neutral, "goal", "for_each", "context", "output", "keep", "model", "budget", "commit"),
+    **_all(neutral, "goal", "context", "output", "keep", "model", "budget"),
+    "for_each": Key(_for_each, "the list"),
+    "commit": Key(freedom),
     "constraints": Key(guard, "the constraint {}"),
     "checks": Key(guard, "the check {}"),
     "tools": Key(freedom, "the tool {}"),
@@ -121,7 +134,7 @@ KEYS: dict[str, dict[str, Key]] = {
     },
     "subgoals": {
         **_GOAL,
-        "needs": Key(neutral, "the need for {}"),
+        "needs": Key(guard, "the need for {}"),
         "if": Key(freedom, "the condition"),
     },
     "for_each": _all(neutral, "file"),
@@ -134,11 +147,12 @@ KEYS: dict[str, dict[str, Key]] = {
     },
     "checks": {
         **_all(guard, "shell", "schema", "judge", "match", "equals", "http", "human", "metric"),
-        **_all(neutral, "name", "file", "absent", "junit", "reference", "model", "headers"),
+        **_all(neutral, "name", "file", "absent", "model", "headers"),
         **_all(floor, "hidden", "votes", "threshold"),
         **_all(ceiling, "timeout", "tolerance", "ignore_order"),
-        "min_tests": Key(_min_tests),
-        "files": Key(guard, "the file {}"),
+        **_all(guard, "junit", "reference"),
+        "min_tests": Key(_replacing_a_default(floor)),
+        "files": Key(_replacing_a_default(guard), "the file {}"),
         "ignore": Key(freedom, "the ignored key {}"),
     },
     "metric": {"pattern": Key(guard), "at_most": Key(ceiling), "at_least": Key(floor)},
@@ -161,7 +175,8 @@ KEYS: dict[str, dict[str, Key]] = {
     "models": _all(neutral, "maker", "judge", "summarizer"),
     "model": {
         **_all(neutral, "name", "api_base", "api_key_env", "context_window", "max_output_tokens"),
-        **_all(neutral, "price", "timeout", "retries", "fallbacks", "params"),
+        **_all(neutral, "timeout", "retries", "fallbacks", "params"),
+        "price": Key(freedom, "the price"),
         "rpm": Key(ceiling),
     },
     "price": _all(_price, "input", "output", "cached_input", "cache_write"),
@@ -173,7 +188,7 @@ KEYS: dict[str, dict[str, Key]] = {
     "episodic": _all(neutral, "max_tokens"),
     "persistent": _all(neutral, "max_tokens", "notes"),
     "recall": _all(neutral, "model"),
-    "commit": _all(neutral, "copy", "to", "git", "pull_request", "shell"),
+    "commit": {**_all(neutral, "copy", "to"), **_all(freedom, "git", "pull_request", "shell")},
     "git": {**_all(neutral, "branch", "message"), "push": Key(_push)},
     "pull_request": {**_all(neutral, "base", "title", "body"), "draft": Key(floor)},
     # A rule's keys are judged together, by what the rules do: see `rules`.

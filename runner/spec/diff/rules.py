@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from itertools import product
 from typing import Any, NamedTuple
 
-from runner.spec import schema
+from runner.spec import schema, templates
 from runner.spec.diff.effects import Effect
 from runner.spec.model import BRAKES
 
@@ -25,7 +25,7 @@ class _Outcome(NamedTuple):
 
     ending: int
     retries_spared: float
-    notifies: bool
+    spares_agents: bool
 
 
 def differing(old: Rules, new: Rules) -> Iterator[tuple[str, Rules, Rules]]:
@@ -46,7 +46,10 @@ def effect(old: Rules, new: Rules) -> Effect:
     moves: set[int] = set()
     for truths in product((False, True), repeat=len(conditions)):
         holding = {condition for condition, true in zip(conditions, truths, strict=True) if true}
-        pairs = zip(_outcome(old, holding), _outcome(new, holding), strict=True)
+        (was, told_before), (now, told_after) = _outcome(old, holding), _outcome(new, holding)
+        if told_before != told_after:
+            moves.add(-1 if told_before else 1)  # Whoever was told is told no longer.
+        pairs = zip(was, now, strict=True)
         moves.update((after > before) - (after < before) for before, after in pairs)
     return "loosens" if -1 in moves else "tightens" if 1 in moves else "changes"
 
@@ -71,6 +74,11 @@ def _reached(rules: Rules, trigger: str) -> Rules:
     """The rules that can apply, ending with one that always does."""
     reached = []
     for rule in rules:
+        if templates.is_template(rule["when"]):
+            rule = rule | {
+                "when": trigger,
+                "if": f"{rule['when']} is {trigger}; {rule.get('if', '')}",
+            }
         if rule["when"] == trigger or (rule["when"] == "stuck" and trigger in BRAKES):
             left_out = ("when",) if rule["then"] == "retry" else ("when", "times", "rollback")
             reached.append({key: value for key, value in rule.items() if key not in left_out})
@@ -79,12 +87,14 @@ def _reached(rules: Rules, trigger: str) -> Rules:
     return [*reached, {"then": _WITH_NO_RULE.get(trigger, "go on")}]
 
 
-def _outcome(rules: Rules, holding: set[str]) -> _Outcome:
-    retries = 0.0
+def _outcome(rules: Rules, holding: set[str]) -> tuple[_Outcome, Any]:
+    """With where a notification goes."""
+    retries, spares_agents = 0.0, True
     for rule in (rule for rule in rules if "if" not in rule or rule["if"] in holding):
         if rule["then"] != "retry":
             # An action that a template gives could be any.
             ending = _STRICTNESS.index(rule["then"]) if rule["then"] in _STRICTNESS else 0
-            return _Outcome(ending, -retries, "notify" in rule)
+            return _Outcome(ending, -retries, spares_agents), rule.get("notify")
+        spares_agents &= "agent" not in rule
         retries += rule["times"] if isinstance(rule["times"], int) else math.inf
     raise AssertionError("the last rule always applies")
