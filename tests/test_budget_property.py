@@ -115,7 +115,7 @@ def test_a_model_that_spends_all_it_is_allowed_never_passes_a_cap(project, monke
             for name, own in subgoals.items():
                 assert bill[name] + bill[f"{name}-judge"] <= own["budget"].get(cap, float("inf"))
 
-    for seed in range(16):
+    for seed in range(40):
         holds(random.Random(seed))
     # The runs did press against their caps.
     assert min(endings["tokens"], endings["usd"]) >= 3, endings

@@ -9,6 +9,7 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import accumulate, takewhile
 
 from markdown_it import MarkdownIt
@@ -16,6 +17,7 @@ from markdown_it import MarkdownIt
 from runner.spec.model import Item
 
 _BOX = re.compile(r"([\s>]*)(?:[-*+]|\d+[.)])\s*\[([xX]|\s*)\](?![(\[])\s*(\S.*)")
+_TICK = re.compile(rb"(?:\A|(?<=[\r\n]))([^\[\r\n]*\[)[xX](?=\])")
 _MARKDOWN = MarkdownIt("commonmark").disable("inline")
 
 
@@ -36,7 +38,7 @@ def boxes(content: bytes) -> Iterator[Box]:
     """Every box, but for those in fenced code, in comments and in the detail of an open item."""
     raw = content.splitlines(keepends=True)
     starts = [0, *accumulate(map(len, raw))]
-    lines = [line.decode("utf-8-sig", errors="replace").rstrip("\r\n") for line in raw]
+    lines = re.split(r"\r\n?|\n", content.decode("utf-8-sig", errors="replace"))
     places, seen = _not_prose(lines), Counter[str]()
     for at, line in enumerate(lines):
         if not (box := _BOX.match(line)) or (place := places.get(at, "")) is None:
@@ -53,11 +55,18 @@ def boxes(content: bytes) -> Iterator[Box]:
 
 def ticked(content: bytes, item: Item, *, done: bool) -> bytes | None:
     """None if the item is no longer there. It is found by its text, for lines may have moved."""
-    for box in boxes(content):
-        if not box.place and (box.item.value, box.item.box) == (item.value, item.box):
-            before, after = content[: box.offset], content[box.offset + len(box.mark.encode()) :]
-            return content if box.done == done else before + (b"x" if done else b" ") + after
-    return None
+    layout = _items_by_text(_TICK.sub(rb"\1 ", content))
+    if not (box := layout.get((item.value, item.box))):
+        return None
+    before, after = content[: box.offset], content[box.offset + len(box.mark.encode()) :]
+    is_done = content[box.offset] in b"xX"
+    return content if is_done == done else before + (b"x" if done else b" ") + after
+
+
+@lru_cache(maxsize=2)
+def _items_by_text(unticked: bytes) -> dict[tuple[str, int | None], Box]:
+    """Ticks move nothing, so one reading serves for the whole of a list."""
+    return {(box.item.value, box.item.box): box for box in boxes(unticked) if not box.place}
 
 
 def _not_prose(lines: list[str]) -> dict[int, str | None]:

@@ -48,6 +48,7 @@ class Guard:
         self.recorder = recorder
         self.files = recorder.state.files
         self._on_disk: Snapshot | None = None
+        self._found_in_order: object = None
 
     @cached_property
     def scanner(self) -> Scanner:
@@ -115,6 +116,9 @@ class Guard:
         self.recorder.record(event)
 
     def put_back_protected(self, why: SaveReason) -> None:
+        standing = (self.files.base, self.files.snapshot, *self.files.lists.items())
+        if standing == self._found_in_order:
+            return
         base = self.snapshots[self.files.base]
         now = self.snapshots[self.files.snapshot]
         pairs = {
@@ -124,6 +128,8 @@ class Guard:
         if wrong := {path: allowed for path, (new, allowed) in pairs.items() if allowed != new}:
             overwrite(self.recorder, self.workspace.root, wrong, why)
             self.note("looprun")
+        else:
+            self._found_in_order = standing
 
     def roll_back(self, to: Mark) -> None:
         """Undo the run's changes since `to`. What the user has changed since then stays."""

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path, PurePath
 
 from msgspec.structs import replace
@@ -111,6 +112,7 @@ class Protection:
         self._own_rules = patterns(protect := _rooted(settings.protect))
         self._writable = None if settings.writable is None else patterns(_rooted(settings.writable))
         self._hidden = patterns(hide)
+        self._is_free = cache(self._no_rule_names)  # Asked of every changed file, at every check.
         self.hides_anything = bool(hide)
         self.hidden_on_disk = [path.resolve() for path in outside] if hidden else []
         # Tracked even where they are ignored.
@@ -140,6 +142,8 @@ class Protection:
         self, path: str, base: Entry | None, now: Entry | None, blobs: Blobs
     ) -> Entry | None:
         """What may stand at `path`: `now`, `base`, or a shared file with its section put back."""
+        if self._is_free(path):
+            return now
         if self.covers(path, existed=has_content(base)):
             return base
         if not self._guards_a_section(path):
@@ -172,6 +176,10 @@ class Protection:
             if not is_covered and self._guards_a_section(path)
         )
         return [*sorted(set(shown)), *sorted(sections)]
+
+    def _no_rule_names(self, path: str) -> bool:
+        is_named = self.covers(path, existed=True) or self._guards_a_section(path)
+        return not is_named and "__init__." not in path
 
     def _guards_a_section(self, path: str) -> bool:
         return self._shared.match_file(path) and self._ruling(path) is None
