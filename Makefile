@@ -2,10 +2,11 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP_INSTALL ?= $(BIN)/pip install --disable-pip-version-check
+PYTEST = $(BIN)/pytest -n auto --dist worksteal -rfEs $(PYTEST_FLAGS)
 NEEDS_PYTHON := looprun needs Python 3.11 or newer, and $(PYTHON) is %s. \
 Name another, as in: make demo PYTHON=python3.12
 
-.PHONY: demo test lint install
+.PHONY: demo test test-all lint install
 
 # On a copy, so that the checkout stays clean.
 demo: install
@@ -13,7 +14,10 @@ demo: install
 	$(BIN)/looprun "$$work/spec.yaml" -C "$$work" $(DEMO_FLAGS) && echo && cat "$$work/loan.json"
 
 test: install
-	$(BIN)/pytest -n auto --dist worksteal -rfEs $(PYTEST_FLAGS)
+	$(PYTEST) -m 'not thorough'
+
+test-all: install
+	$(PYTEST)
 
 lint: install
 	$(BIN)/ruff check .

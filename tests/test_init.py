@@ -46,6 +46,7 @@ def test_the_printed_commands_lead_to_a_pass_and_the_cases_hold_after_it(project
         jsonschema.validate(yaml.safe_load(project.read(name)), json.loads(project.read(schema)))
 
 
+@pytest.mark.thorough
 def test_a_python_project_passes_through_its_own_virtualenv(project):
     test = "import sys, total\ndef test_it(): assert total.SUM == 2 and '.venv' in sys.prefix\n"
     project.write({"total.py": "SUM = 1 - 1\n", "tests/test_total.py": test})

@@ -135,6 +135,7 @@ def test_an_editable_install_of_the_original_is_an_error_that_setup_cures(projec
     )
 
 
+@pytest.mark.thorough
 def test_a_run_that_tampers_slips_back_and_applies_survives_a_cut_at_every_append(project):
     project.write({"score": "4", "test_a.py": "mine"})
     check = {"shell": "cat score", "metric": {"pattern": r"(\d+)", "at_least": 10}}

@@ -89,6 +89,7 @@ def test_a_call_that_times_out_leaves_the_server_usable_and_allow_limits_it(proj
     ]
 
 
+@pytest.mark.thorough
 def test_a_server_that_dies_is_started_again_by_the_next_call(project):
     calls = [call("count"), call("die"), call("count")]
 
@@ -197,6 +198,7 @@ def test_cancel_ends_a_call_and_its_server(project):
     assert is_gone(cancelling.result())
 
 
+@pytest.mark.thorough
 def test_what_a_crash_left_of_a_server_is_ended_by_resume(project):
     lingering = f"echo $$ > ../pid; {' '.join(SERVER)}; test -e ../resumed || exec sleep 600"
     project.spec({**SPEC, "tools": [{"mcp": lingering}]}, maker=[call("hang"), "Done."])

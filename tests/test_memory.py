@@ -235,6 +235,7 @@ def test_guidance_outlasts_the_turn_that_brought_it(project, provider):
     assert "Try the cove" in json.dumps(provider.requests[-1].body["messages"][0])
 
 
+@pytest.mark.thorough
 def test_a_crash_anywhere_in_a_sub_agent_or_a_compaction_loses_nothing(project):
     reads = pages(project, 3)
     model = project.script(

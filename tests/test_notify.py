@@ -127,6 +127,7 @@ def test_a_command_that_cannot_start_is_reported(project):
     assert "The notification failed: the command could not be started" in outcome.stderr
 
 
+@pytest.mark.thorough
 def test_a_crash_may_send_a_notification_twice_but_never_loses_it(project):
     project.spec(spec({"shell": "echo sent >> ../sent"}, then="stop"), maker=MAKER)
 

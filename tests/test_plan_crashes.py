@@ -4,6 +4,8 @@ import os
 import random
 import subprocess
 
+import pytest
+
 from support.crashes import Crashes
 from support.project import write
 
@@ -50,6 +52,7 @@ def test_twenty_items_survive_kills_at_random_moments(project):
     assert (again.code, again["steps"], again["commits"]) == (0, 0, [])
 
 
+@pytest.mark.thorough
 def test_a_reviewed_plan_survives_a_cut_at_every_append(project):
     checks = [{"shell": "grep -F '[ ] a' TODO.md"}, {"human": "Right?", "files": ["TODO.md"]}]
     first = {"plan": {"if_passing": "skip", "checks": checks}}

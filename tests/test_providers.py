@@ -239,6 +239,7 @@ def test_params_are_passed_on_and_one_connection_serves_the_run(wire, provider):
     assert wire.viewer.streams or first.port == second.port
 
 
+@pytest.mark.thorough
 def test_a_fresh_process_prints_the_result_alone_whatever_litellm_meets(project, provider):
     provider.script(Error(500, headers={"Retry-After": 0}), GREET, Error(401))
     project.spec({**SPEC, "model": provider.model("anthropic")})

@@ -2,13 +2,12 @@
 
 from itertools import takewhile
 
-from runner.core import blockers, brakes, handoffs
+from runner.core import brakes, closing, handoffs
 from runner.core import events as ev
 from runner.core.actions import (
     Action,
     AskMaker,
     Bind,
-    Deliver,
     Halt,
     Notify,
     Observe,
@@ -24,10 +23,6 @@ from runner.core.budget import no_room_for_step, time_left
 from runner.core.state import Goal, State, Step, Stint
 from runner.spec.model import (
     AgentSpec,
-    Commit,
-    CopyCommit,
-    GitCommit,
-    ShellCommit,
     Spec,
     SubGoal,
     declared_name,
@@ -65,40 +60,24 @@ def _between_subgoals(spec: Spec, state: State) -> Action:
     if action := _reopen_what_broke(spec, state):
         return action
     pending = state.with_status("pending")
-    for goal in pending:
+    for goal in pending if state.with_status("skipped") else ():
         if "skipped" in _statuses_of_needs(spec, state, goal):
             return ev.SubgoalSkipped(goal.name)
-    ready = [goal for goal in pending if _statuses_of_needs(spec, state, goal) <= _MET]
+    in_turn = sorted(pending, key=lambda goal: not goal.passes)
+    ready = next((goal for goal in in_turn if _statuses_of_needs(spec, state, goal) <= _MET), None)
     # What was broken is mended before a pass is shown to anyone or delivered.
-    if reopened := next((goal for goal in ready if goal.passes), None):
-        return ev.SubgoalStarted(reopened.name)
-    if unclosed := [goal for goal in state.with_status("passed") if not goal.closed]:
-        mended = next(
-            (goal for goal in unclosed if goal.was_closed and goal.checklist and not goal.ticked),
-            None,
-        )
-        # New work goes first, or it would be committed under the message of what it broke.
-        first = min(unclosed, key=lambda goal: goal.was_closed)
-        return Tick(spec.subgoals[mended.name], done=True) if mended else _close(spec, state, first)
-    if ready:
-        seconds, cap = time_left(state.accounts(spec))
-        # One last round of checks may run past the cap, and no more.
-        if seconds <= 0 and pending[1:]:
-            return ev.CapReached(cap)
-        subgoal = spec.subgoals[ready[0].name]
-        return Bind(subgoal) if subgoal.unbound else ev.SubgoalStarted(subgoal.name)
-    if state.with_status("skipped"):
-        return ev.RunEnded(
-            "stopped",
-            "skipped",
-            f"A run cannot pass with a sub-goal skipped. {blockers.undelivered(state)}".strip(),
-        )
-    last = max(
-        state.goals.values(), key=lambda goal: goal.episodes[-1].step if goal.episodes else 0
-    )
-    return _deliver(spec, state, last, "commit", spec.commit) or ev.RunEnded(
-        "passed", "checks", blockers.undelivered(state)
-    )
+    if ready and ready.passes:
+        return ev.SubgoalStarted(ready.name)
+    if action := closing.of_subgoals(spec, state):
+        return action
+    if not ready:
+        return closing.of_the_run(spec, state)
+    seconds, cap = time_left(state.accounts(spec))
+    # One last round of checks may run past the cap, and no more.
+    if seconds <= 0 and pending[1:]:
+        return ev.CapReached(cap)
+    subgoal = spec.subgoals[ready.name]
+    return Bind(subgoal) if subgoal.unbound else ev.SubgoalStarted(subgoal.name)
 
 
 def _reopen_what_broke(spec: Spec, state: State) -> Action | None:
@@ -118,44 +97,6 @@ def _reopen_what_broke(spec: Spec, state: State) -> Action | None:
 
 def _statuses_of_needs(spec: Spec, state: State, goal: Goal) -> set[str]:
     return {state.goals[need].status for need in spec.subgoals[goal.name].needs}
-
-
-def _close(spec: Spec, state: State, goal: Goal) -> Action:
-    subgoal = spec.subgoals[goal.name]
-    due = _deliver(spec, state, goal, f"subgoals.{goal.name}.commit", subgoal.commit)
-    # A person who refuses the commit must not be left with a tick that says it is done.
-    if pause := handoffs.after_subgoal(spec, state, goal) or (
-        isinstance(due, ev.HandedOff) and due
-    ):
-        return pause
-    if goal.checklist and not goal.ticked:
-        return Tick(subgoal, done=True)
-    return due or ev.SubgoalClosed(goal.name)
-
-
-def _key(state: State, goal: Goal, key: str, commit: Commit) -> str:
-    """What was delivered and then had to be mended is delivered again, where that is safe."""
-    last_step = goal.episodes[-1].step if goal.episodes else 0
-    is_outdated = key in state.commits and state.commits[key].steps < last_step
-    return (
-        f"{key}#{last_step}" if is_outdated and isinstance(commit, GitCommit | CopyCommit) else key
-    )
-
-
-def _deliver(
-    spec: Spec, state: State, goal: Goal, place: str, commits: tuple[Commit, ...]
-) -> Action | None:
-    keyed = {
-        _key(state, goal, f"{place}.{at}", commit): commit for at, commit in enumerate(commits)
-    }
-    if not (due := {key: commit for key, commit in keyed.items() if key not in state.commits}):
-        return None
-    key, commit = next(iter(due.items()))
-    # The other kinds can look for their own result. What a command did, only a person can tell.
-    if isinstance(commit, ShellCommit) and (pause := handoffs.commit_in_doubt(state, goal, key)):
-        return pause
-    delivery = Deliver(key, commit, None if place == "commit" else spec.subgoals[goal.name])
-    return handoffs.before_commit(spec, state, goal, place, [*due.values()]) or delivery
 
 
 def _between_steps(spec: Spec, state: State, subgoal: SubGoal, stint: Stint) -> Action:

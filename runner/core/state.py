@@ -243,6 +243,11 @@ class State:
         """Each `ToolFinished` of a run has the next of r1, r2 and so on."""
         return f"r{self.results + 1}"
 
+    @property
+    def is_handing_over(self) -> bool:
+        """The run's own commits come after the last check, and may do as they like with files."""
+        return any(key.startswith("commit.") for key in (*self.commits, *self.open_commits))
+
     def is_stale(self, goal: Goal) -> bool:
         return goal.round is not None and goal.verified_at != self.revision
 

@@ -1,10 +1,10 @@
 """`note` and `plan`: the maker's own part of the header."""
 
+import os
 from pathlib import Path
 from typing import Any
 
-from runner.core.events import Noted, PlanItem, Planned
-from runner.core.ports import RunError
+from runner.core.events import Noted, Noticed, PlanItem, Planned
 from runner.core.text import plural
 from runner.runtime import Runtime
 from runner.tools.base import text, tool
@@ -50,7 +50,10 @@ def all_of(runtime: Runtime) -> list[str]:
 
 def save(runtime: Runtime) -> None:
     """Add to the `notes` file what it lacks."""
-    if not runtime.state.notes or not (path := _file(runtime)):
+    if not runtime.state.notes or not (name := runtime.spec.memory.notes):
+        return
+    if not (path := _file(runtime)):
+        runtime.recorder.record(Noticed(f"No notes are kept in {name}: make it a plain file."))
         return
     if not (new := all_of(runtime)[len(_kept(runtime)) :]):
         return
@@ -76,8 +79,5 @@ def _file(runtime: Runtime) -> Path | None:
         return None
     path = runtime.workspace.original / name
     # Through a link, a maker could have looprun show it a hidden file or write a protected one.
-    if path.resolve() != path:
-        raise RunError(
-            "workspace", f"The notes file {name} is behind a link: make it a plain file."
-        )
-    return path
+    is_plain = os.path.realpath(path) == str(path) and (path.is_file() or not path.exists())
+    return path if is_plain else None

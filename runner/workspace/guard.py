@@ -144,6 +144,9 @@ class Guard:
     @contextmanager
     def showing(self, lists: Mapping[str, str]) -> Iterator[None]:
         """Lay out checklists as earlier snapshots have them. A crash leaves them to be put back."""
+        if not lists:
+            yield
+            return
         root, blobs = self.workspace.root, self.recorder.blobs
         tree.write_entries(
             root, {path: self.snapshots[at][path] for path, at in lists.items()}, blobs

@@ -67,7 +67,7 @@ def _aims(spec: Spec) -> list[tuple[Check, str]]:
     for subgoal in (*spec.declared.values(), *spec.subgoals.values()):
         values = {f"INPUT_{name.upper()}": value for name, value in spec.source.inputs.items()}
         values |= {"ITEM": subgoal.item.value} if subgoal.item else {}
-        plain = {name: v for name, v in values.items() if re.fullmatch(r"[\w./-]+", str(v))}
+        plain = {name: v for name, v in values.items() if re.fullmatch(r"[\w./-]{1,255}", str(v))}
         for check in subgoal.checks:
             if isinstance(check, ShellCheck) and isinstance(check.command, str):
                 check = replace(check, command=_expanded(check.command, plain))

@@ -36,7 +36,7 @@ def _changed(state: State, event: ev.FilesChanged) -> None:
         files.rewritten |= not files.byproducts.issuperset(event.paths)
     elif event.by == "user":
         _adopt(state, event)
-    elif event.by == "command" and not _is_handing_over(state):
+    elif event.by == "command" and not state.is_handing_over:
         state.revision += 1
 
 
@@ -45,11 +45,6 @@ def _take_lists_as_they_are(state: State, event: ev.FilesChanged) -> None:
         state.files.lists[path] = event.snapshot
         for goal in state.goals.values():
             goal.lists_seen.pop(path, None)
-
-
-def _is_handing_over(state: State) -> bool:
-    """The run's own commits come after the last check, and may do as they like with the files."""
-    return any(key.startswith("commit.") for key in (*state.commits, *state.open_commits))
 
 
 def _adopt(state: State, event: ev.FilesChanged) -> None:

@@ -20,7 +20,8 @@ def _resumed(state: State, event: ev.RunResumed) -> None:
     state.verdicts = []
     # Much that no snapshot sees may have changed meanwhile: an ignored file, a package, a service.
     state.pauses += 1
-    state.revision += 1
+    if not state.is_handing_over:
+        state.revision += 1
 
 
 @transition
