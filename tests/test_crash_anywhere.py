@@ -41,6 +41,7 @@ def crashes(project):
     project.spec(spec)
     crashes = Crashes(project)
     assert crashes.undisturbed.result["status"] == "passed"
+    assert len(crashes.undisturbed.of("answered")) == 1
     assert crashes.undisturbed.files["a.txt"] == b"yes\n"
     return crashes
 

@@ -182,3 +182,22 @@ def test_a_slip_that_would_leave_a_guard_open_is_a_spec_error(project, change, s
     outcome = project.run({**FAILING, **change}, maker=[])
 
     assert outcome.code == 2 and said in outcome.stdout + outcome.stderr
+
+
+def test_a_resume_removes_a_file_that_a_crash_left_half_written(project):
+    project.run({**FAILING, "budget": {"steps": 1}}, maker=["No."])
+    project.write({"deep/.looprun-0123456789ab.tmp": "half", "deep/.looprun-mine.tmp": "kept"})
+
+    project.cli("resume", "last")
+
+    assert [path.name for path in (project.root / "deep").iterdir()] == [".looprun-mine.tmp"]
+
+
+def test_a_rule_about_one_sub_goal_leaves_the_others_alone(project):
+    subgoals = {name: {"checks": [{"shell": "true"}]} for name in ("one", "two")}
+    rule = {"when": "after_subgoal", "if": "subgoal == 'two'"}
+    spec = {"goal": "Go", "if_passing": "skip", "subgoals": subgoals, "handoff": [rule]}
+
+    handoff = project.run(spec, maker=[])["handoff"]
+
+    assert handoff["subgoal"] == "two" and "evaluated" not in handoff["blocker"]

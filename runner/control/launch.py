@@ -237,6 +237,7 @@ def _account_for_the_gap(runtime: Runtime) -> None:
         runtime.guard.note("looprun")
     else:
         runtime.guard.note("command" if isinstance(cut_short, Deliver) else "user")
+    runtime.guard.drop_drafts()
 
 
 def _redactor(spec: Spec) -> Redactor:

@@ -153,7 +153,8 @@ class SubGoalName(str):
     """`build[3]` also equals `build`, so that a rule about a sub-goal holds for its items."""
 
     def __eq__(self, other: object) -> bool:
-        return other in (str(self), self.partition("[")[0])
+        whole = str(self)  # A plain `str`, or comparing with its parts would come back here.
+        return other in (whole, whole.partition("[")[0])
 
     def __ne__(self, other: object) -> bool:
         return not self == other

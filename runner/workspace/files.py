@@ -3,6 +3,7 @@
 import errno
 import glob
 import os
+import re
 import secrets
 import stat
 from collections.abc import Iterable, Iterator
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 MAX_TEXT_BYTES = 20_000_000
+DRAFT = re.compile(r"\.looprun-[0-9a-f]{12}\.tmp")
 
 
 def read_bytes(path: Path) -> bytes:

@@ -157,6 +157,10 @@ class Guard:
             current = {path: self.snapshots[self.files.lists[path]][path] for path in lists}
             tree.write_entries(root, current, blobs)
 
+    def drop_drafts(self) -> None:
+        for draft in self.scanner.drafts():
+            tree.remove(draft)
+
     def drop_bytecode(self) -> None:
         """Remove Python's caches, so that checks run the source as it is now."""
         for cache in self.scanner.bytecode_caches():

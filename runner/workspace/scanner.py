@@ -10,6 +10,7 @@ from operator import attrgetter
 from pathlib import Path
 
 from runner.core.ports import Blobs
+from runner.workspace.files import DRAFT
 from runner.workspace.ignore import join
 from runner.workspace.scope import Scope
 from runner.workspace.tree import Entry, read_entry
@@ -62,6 +63,11 @@ class Scanner:
         for path in self._folders.keys() - folders.keys():
             changes |= dict.fromkeys(self._folders[path].entries)
         return changes, folders
+
+    def drafts(self) -> Iterator[Path]:
+        """Files that a killed looprun had half written, as of the last scan."""
+        for at, was in self._folders.items():
+            yield from (self.root / at / name for name in was.names if DRAFT.fullmatch(name))
 
     def bytecode_caches(self) -> Iterator[Path]:
         """As of the last scan."""
