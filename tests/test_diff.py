@@ -144,6 +144,7 @@ def notifying(command):
         ({}, check(min_tests=1)),
         (check(junit="*.xml"), {}),
         ({}, {"workspace": {"writable": ["**/*_test.go"]}}),
+        ({}, {"workspace": {"writable": ["./*"]}}),
         ({"checks": [{"judge": "Good"}]}, {"checks": [{"judge": "Good", "files": ["a"]}]}),
         ({"commit": [{"pull_request": {}}]}, {"commit": [{"git": {"push": True}}]}),
         (rules(("stuck", "retry", {})), rules(("stuck", "retry", {"agent": "claude"}))),

@@ -152,3 +152,12 @@ def test_a_run_that_tampers_slips_back_and_applies_survives_a_cut_at_every_appen
     for crash in crashes.at_every_append("tool_started"):
         assert crash.result["commits"] == result["commits"], crash.where
         assert len(crash.of("undone")) == 1, crash.where
+
+
+def test_include_takes_a_path_that_starts_with_a_dot_and_a_slash(project):
+    project.write({"src/a": "", "other": ""})
+    checks = [{"shell": "test -e src/a -a ! -e other"}]
+    workspace = {"isolate": True, "include": ["./src"]}
+    spec = {"goal": "Look", "if_passing": "skip", "checks": checks, "workspace": workspace}
+
+    assert project.run(spec, maker=[]).code == 0

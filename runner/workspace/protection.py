@@ -12,6 +12,7 @@ from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 from runner.core.ports import Blobs
 from runner.spec import plans
 from runner.spec.model import Check, Command, JudgeCheck, ShellCheck, Spec
+from runner.spec.path_patterns import rooted
 from runner.workspace import check_scripts, shared_files
 from runner.workspace.ignore import patterns
 from runner.workspace.tree import Entry, has_content
@@ -51,11 +52,6 @@ _VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)\}")
 def exactly(path: str) -> str:
     """The pattern that matches this one path."""
     return "/" + GitIgnoreSpecPattern.escape(os.path.normpath(path))
-
-
-def _rooted(lines: Iterable[str]) -> list[str]:
-    """People write `./name`, which as a gitignore pattern matches nothing."""
-    return [re.sub(r"^(!?)(\./+)+", r"\1/", line) for line in lines]
 
 
 def _aims(spec: Spec) -> list[tuple[Check, str]]:
@@ -102,15 +98,15 @@ class Protection:
 
         hidden = [check for check in checks if check.hidden]
         secrets = [path for check in hidden for path in self._files_of(check)]
-        hide = _rooted(settings.hide)
+        hide = rooted(settings.hide)
         hide += map(exactly, secrets + (self._spec_files if hidden else []))
         outside = [*written, *filter(None, (check.loaded_from for check in hidden))]
 
         self._existing = patterns([*TESTS, *existing])
         self._configuration = patterns(configuration)
         self._shared = patterns(list(shared_files.NAMES))
-        self._own_rules = patterns(protect := _rooted(settings.protect))
-        self._writable = None if settings.writable is None else patterns(_rooted(settings.writable))
+        self._own_rules = patterns(protect := rooted(settings.protect))
+        self._writable = None if settings.writable is None else patterns(rooted(settings.writable))
         self._hidden = patterns(hide)
         self._is_free = cache(self._no_rule_names)  # Asked of every changed file, at every check.
         self.hides_anything = bool(hide)

@@ -6,6 +6,7 @@ from runner.checks import judge
 from runner.core.budget import Cap, Charge
 from runner.core.ports import OverBudget
 from runner.makers.agents.base import Report
+from runner.models.admission import usd_caps_set_by_the_user
 from runner.runtime import Runtime
 from runner.spec.model import AgentSpec, Spec, SubGoal
 from runner.spec.problems import KeyPath
@@ -16,11 +17,8 @@ _LIKELY_REPLY_TOKENS = 2_000
 
 
 def usd_cap_set_by_the_user(spec: Spec, subgoal: str) -> KeyPath | None:
-    if "usd" in spec.source.document.get("budget", {}) and spec.budget.usd != math.inf:
-        return ("budget", "usd")
-    if spec.subgoals[subgoal].budget.usd != math.inf:
-        return ("subgoals", subgoal, "budget", "usd")
-    return None
+    over_it = (("budget", "usd"), ("subgoals", subgoal, "budget", "usd"))
+    return next((cap for cap in usd_caps_set_by_the_user(spec) if cap in over_it), None)
 
 
 def require_room(runtime: Runtime, subgoal: SubGoal, agent: AgentSpec) -> float:

@@ -27,6 +27,7 @@ from runner.spec.model import (
     ShellCommit,
     WorkspaceSpec,
 )
+from runner.spec.path_patterns import rooted
 
 Data = dict[str, Any]
 
@@ -170,7 +171,7 @@ def workspace(given: Data, path: Path) -> WorkspaceSpec:
     return WorkspaceSpec(
         path=path,
         isolate=given["isolate"],
-        include=tuple(given["include"]) if "include" in given else None,
+        include=tuple(rooted(given["include"])) if "include" in given else None,
         setup=command(given["setup"]) if "setup" in given else None,
         env=variables(given["env"]),
         protect=tuple(given["protect"]),

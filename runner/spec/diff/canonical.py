@@ -8,15 +8,13 @@ import hashlib
 import json
 import math
 from collections import Counter
-from collections.abc import Iterable
 from itertools import combinations
 from typing import Any
-
-from pathspec import GitIgnoreSpec
 
 from runner.spec import schema, templates, units
 from runner.spec.build import DEFAULT_TOOLS, STEPS_FOR_EACH_SUBGOAL
 from runner.spec.model import show_command
+from runner.spec.path_patterns import names
 from runner.spec.schema import Shape
 
 Data = dict[str, Any]
@@ -97,11 +95,6 @@ def _patterns(lines: list[str]) -> dict[str, bool]:
         if later.startswith("!") and not earlier.startswith("!") and _overlap(earlier, later[1:])
     )
     return dict.fromkeys([*lines, *lifts], True)
-
-
-def names(lines: Iterable[str], path: str) -> bool:
-    rooted = [line.removeprefix("./") for line in lines]
-    return GitIgnoreSpec.from_lines(rooted, backend="simple").match_file(path.removeprefix("./"))
 
 
 def _overlap(one: str, other: str) -> bool:

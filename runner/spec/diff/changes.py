@@ -13,9 +13,10 @@ from runner.spec import schema, units
 from runner.spec.build import STEPS_FOR_EACH_SUBGOAL
 from runner.spec.build.parts import shortened
 from runner.spec.diff import rules
-from runner.spec.diff.canonical import INHERITED, Data, names
+from runner.spec.diff.canonical import INHERITED, Data
 from runner.spec.diff.effects import KEYS, Effect, Key
 from runner.spec.document import Document
+from runner.spec.path_patterns import names
 from runner.spec.problems import KeyPath
 
 _ORDER: tuple[Effect, ...] = ("loosens", "tightens", "changes")

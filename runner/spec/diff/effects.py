@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from pathspec import GitIgnoreSpec
+from runner.spec import path_patterns
 
 Effect = Literal["loosens", "tightens", "changes"]
 # Takes the old value and the new, where None stands for absent, and the entry's label in a list.
@@ -58,9 +58,9 @@ def _writable(old: Any, new: Any, label: str) -> Effect:
     if label:
         return _pattern(freedom, guard)(old, new, label)
     # It replaces the default protection, and so frees the tests that it names.
-    names = GitIgnoreSpec.from_lines(list(new or ()), backend="simple")
+    frees_tests = any(path_patterns.names(new or (), test) for test in _TESTS)
     sounds_so = re.search("test|spec|check", " ".join(new or ()), re.IGNORECASE)
-    return _which(new is None or bool(sounds_so) or any(names.match_files(_TESTS)))
+    return _which(new is None or bool(sounds_so) or frees_tests)
 
 
 def _narrowing(old: Any, new: Any, label: str) -> Effect:
