@@ -1,7 +1,6 @@
 """Commands that read or clear the journal."""
 
 import os
-import re
 import sys
 from pathlib import Path
 from typing import Any, get_args
@@ -9,6 +8,7 @@ from typing import Any, get_args
 import click
 import msgspec
 
+from runner.cli.durations import in_seconds
 from runner.cli.output import json_option, print_json, say
 from runner.control import remote
 from runner.control import restore as restoring
@@ -19,8 +19,6 @@ from runner.journal.store import Journal
 from runner.report import tables
 from runner.report import trace as traces
 from runner.report.safe import printable
-from runner.spec import schema, units
-from runner.spec.problems import Refusal
 
 
 @click.command()
@@ -92,22 +90,24 @@ def trace(run: str, steps: bool, follow: bool, as_json: bool) -> None:
             print_json(list(rows))
         else:
             for row in rows:
-                print_json(row, indent=None)
+                print_json(row, on_one_line=True)
 
 
 @click.command()
-@click.option("--older-than", default="30d", show_default=True, help="Such as 0, 12h or 7d.")
-@click.option("--unfinished", is_flag=True, help="Also runs that could be resumed or answered.")
+@click.option(
+    "--older-than",
+    callback=in_seconds,
+    default="30d",
+    show_default=True,
+    help="Such as 0, 12h or 7d.",
+)
+@click.option("--unfinished", is_flag=True, help="Also runs to be resumed, answered or audited.")
 @click.option("--dry-run", is_flag=True, help="List them, and remove nothing.")
 @json_option
-def prune(older_than: str, unfinished: bool, dry_run: bool, as_json: bool) -> None:
+def prune(older_than: float, unfinished: bool, dry_run: bool, as_json: bool) -> None:
     """Remove runs that ended long ago, with all that they stored."""
-    duration = schema.named("spec").root["$defs"]["duration"]["pattern"]
-    if not re.search(f"{duration}|^0[dhms]?$", older_than):
-        raise Refusal(f"--older-than {older_than}: give a duration, such as 0, 12h or 7d")
     with Journal() as journal:
-        age = units.seconds(older_than)
-        removed = remote.prune(journal, age, unfinished=unfinished, dry_run=dry_run)
+        removed = remote.prune(journal, older_than, unfinished=unfinished, dry_run=dry_run)
     if as_json:
         print_json(removed)
     else:

@@ -1,6 +1,7 @@
 """What commands print."""
 
 import json
+import sys
 from typing import Any
 
 import click
@@ -21,6 +22,8 @@ def complain(text: str) -> None:
     click.echo(printable(text), err=True)
 
 
-def print_json(value: Any, indent: int | None = 2) -> None:
+def print_json(value: Any, *, on_one_line: bool = False) -> None:
+    # Indenting is for people, and takes ten times as long.
+    indent = 2 if sys.stdout.isatty() and not on_one_line else None
     # ASCII only, so that no character in a value means anything to a terminal.
     click.echo(json.dumps(msgspec.to_builtins(value), indent=indent))

@@ -3,9 +3,9 @@
 import time
 from collections.abc import Iterator
 
-from runner.control.launch import Launcher
 from runner.core.events import Record, RunEnded, Steered
 from runner.core.result import Result, result_of
+from runner.journal.recorder import JournalRecorder
 from runner.journal.redaction import Redactor
 from runner.journal.store import Busy, Journal
 from runner.spec.problems import Refusal
@@ -30,7 +30,7 @@ def cancel(journal: Journal, run: str) -> Result:
             state = journal.state(run)
             Reaper(journal.folder(run)).end_all()
             if state.status not in FINAL:
-                Launcher(journal).recorder(state).record(_CANCELLED)
+                JournalRecorder(journal, state).record(_CANCELLED)
             return result_of(state)
     except Busy:
         raise Refusal(f"run {run} has been told to stop, and its process has not yet") from None
@@ -49,14 +49,14 @@ def follow(journal: Journal, run: str, after: int = 0) -> Iterator[Record]:
 
 
 def prune(journal: Journal, older_than: float, *, unfinished: bool, dry_run: bool) -> list[str]:
-    """Remove old runs. One that can still be resumed or answered goes only with `unfinished`."""
+    """Remove old runs. One to be resumed, answered or audited goes only with `unfinished`."""
     old = journal.untouched_since(time.time() - older_than)
     removable = [
         result.run
         for result in journal.results()
         if result.run in old
         and result.status != "running"
-        and (unfinished or result.status in FINAL)
+        and (unfinished or (result.status in FINAL and result.audit != "due"))
     ]
     if removable and not dry_run:
         for run in removable:

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from runner.control.launch import Launcher
 from runner.core.state import State
+from runner.journal.recorder import JournalRecorder
 from runner.journal.store import Journal
 from runner.spec.problems import Failure, Refusal
 from runner.workspace import diffs, lock, snapshots, tree
@@ -36,7 +36,7 @@ def restore(
             root.mkdir(parents=True, exist_ok=True)
             count = len(state.files.saved)
             with lock.holding(root):
-                overwrite(Launcher(journal).recorder(state), root, entries, "restore")
+                overwrite(JournalRecorder(journal, state), root, entries, "restore")
     except OSError as error:
         raise Failure(f"{error.filename} cannot be written: {error.strerror}") from error
     if len(state.files.saved) == count:

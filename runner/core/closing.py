@@ -1,5 +1,7 @@
 """What follows a pass: a checkpoint, a tick, the commits, and at last the end of the run."""
 
+import hashlib
+
 from runner.core import blockers, handoffs
 from runner.core import events as ev
 from runner.core.actions import Action, Deliver, Tick
@@ -24,7 +26,13 @@ def of_the_run(spec: Spec, state: State) -> Action:
         return ev.RunEnded("stopped", "skipped", message.strip())
     last = max(state.goals.values(), key=_last_step)
     due = _deliver(spec, state, last, "commit", spec.commit)
-    return due or ev.RunEnded("passed", "checks", left_behind)
+    return due or ev.RunEnded("passed", "checks", left_behind, _lot(state) < spec.audit_sample)
+
+
+def _lot(state: State) -> float:
+    """From 0 up to 1, and fixed for a run. A maker knows the id, but not the millisecond."""
+    digest = hashlib.sha256(f"{state.run} {state.started}".encode()).digest()
+    return int.from_bytes(digest[:4]) / 2**32
 
 
 def _close(spec: Spec, state: State, goal: Goal) -> Action:

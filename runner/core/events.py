@@ -21,6 +21,7 @@ Actor = Literal["maker", "check", "command", "user", "looprun"]
 SaveReason = Literal["tamper", "check", "user", "undo", "commit", "restore"]
 Undo = Literal["best", "rollback", "skip"]
 Answer = Literal["approve", "revise", "reject"]
+Audit = Literal["due", "good", "bad"]
 
 
 def _snake_case(name: str) -> str:
@@ -51,6 +52,14 @@ class RunEnded(_Event, frozen=True):
     status: Status
     reason: str
     message: str = ""
+    sampled: bool = False  # This pass is up for a person to re-read.
+
+
+class Audited(_Event, frozen=True):
+    """A person has re-read a passed run. A later finding replaces an earlier one."""
+
+    good: bool
+    note: str = ""
 
 
 class Noticed(_Event, frozen=True):
@@ -321,6 +330,7 @@ Event = (
     | SpecAmended
     | RunResumed
     | RunEnded
+    | Audited
     | Noticed
     | Ticked
     | Steered

@@ -1,11 +1,12 @@
 """A run as `--json` prints it and `runner.run` returns it."""
 
+from collections import Counter
 from datetime import UTC, datetime
 from typing import Any
 
 from msgspec import Struct
 
-from runner.core.events import HandedOff, Status
+from runner.core.events import Audit, HandedOff, Status
 from runner.core.state import State
 
 EXIT_CODES: dict[Status, int] = {
@@ -56,6 +57,9 @@ class Result(Struct, frozen=True):
     cap: str | None  # The key to raise, when the budget ran out.
     spec_hash: str | None = None  # Of the resolved spec, as the run began.
     spec_commit: str | None = None  # Ends in `-dirty` if the spec's files were not as committed.
+    failed_checks: dict[str, int] = {}  # After how many steps each check failed.
+    audit: Audit | None = None
+    audit_note: str = ""
 
     @property
     def passed(self) -> bool:
@@ -83,7 +87,15 @@ def result_of(state: State) -> Result:
         cap=cap.key(state.source) if cap else None,
         spec_hash=state.spec_hash,
         spec_commit=state.spec_commit,
+        failed_checks=_failed_checks(state),
+        audit=state.audit,
+        audit_note=state.audit_note,
     )
+
+
+def _failed_checks(state: State) -> dict[str, int]:
+    rounds = (episode.round for goal in state.goals.values() for episode in goal.episodes)
+    return dict(Counter(each.check for done in rounds for each in done.shown() if not each.passed))
 
 
 def usage_of(state: State) -> Spend:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from runner.core.brakes import Scores, Swings, Trail
 from runner.core.budget import Account, Cap, Ledger
 from runner.core.events import (
+    Audit,
     CallStarted,
     Ending,
     FilesSaved,
@@ -171,6 +172,8 @@ class State:
     status: Status = "running"
     reason: str | None = None
     message: str = ""
+    audit: Audit | None = None
+    audit_note: str = ""
     ledger: Ledger = field(default_factory=Ledger)
     # Goes up whenever the files may have changed, which makes every earlier verdict stale.
     revision: int = 0

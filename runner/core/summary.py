@@ -16,6 +16,11 @@ _HEADLINES = {
     "stopped": "stopped",
     "interrupted": "was interrupted",
 }
+_AUDITS = {
+    "due": "Sampled for a person to re-read.",
+    "good": "A person found the work good.",
+    "bad": "A person found the work bad.",
+}
 
 
 def summary(result: Result, handoff: Handoff | None = None) -> str:
@@ -54,6 +59,7 @@ def _standing(result: Result) -> str:
         "Spent": f"{plural(result.steps, 'step')}, {spend(result.usage)}",
         "Spec": " at commit ".join(filter(None, (result.spec_hash, result.spec_commit))),
         "Workspace": result.workspace,
+        "Audit": f"{_AUDITS[result.audit]} {result.audit_note}".strip() if result.audit else "",
     }
     return "\n".join(f"{label + ':':<10} {value}" for label, value in rows.items() if value)
 
@@ -79,6 +85,12 @@ def _next_commands(result: Result) -> str:
         }
     elif result.status in ("error", "budget", "interrupted"):
         commands = {f"looprun resume {run}{raise_cap}": "go on from where it stopped"}
+    elif result.audit == "due":
+        commands = {
+            f"looprun show {run} --diff": "read the changes",
+            f"looprun audit {run} --good": "the pass was deserved",
+            f'looprun audit {run} --bad --note "why"': "it was not",
+        }
     else:
         return ""
     width = max(map(len, commands))

@@ -23,17 +23,17 @@ class JournalRecorder:
         self,
         journal: Journal,
         state: State,
-        watcher: Watcher,
-        redactor: Redactor,
-        interrupt: threading.Event,
+        watcher: Watcher | None = None,
+        redactor: Redactor | None = None,
+        interrupt: threading.Event | None = None,
     ) -> None:
         self.journal = journal
         self.state = state
-        self.watcher = watcher
+        self.watcher = watcher or Watcher()
         self.blobs = journal.blobs(state.run)
-        self.redact = redactor.text
-        self._redactor = redactor
-        self._interrupt = interrupt
+        self._redactor = redactor or Redactor()
+        self.redact = self._redactor.text
+        self._interrupt = interrupt or threading.Event()
         self._owner = threading.current_thread()
         self._recorded_at = self._mail_read_at = time.monotonic()
         self._failure: JournalError | None = None

@@ -1,6 +1,5 @@
 """Runs and plans as text."""
 
-import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
@@ -29,13 +28,18 @@ def table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 
 
+def short_commit(commit: str | None) -> str:
+    digest, dash, dirty = (commit or "").partition("-")
+    return digest[:7] + dash + dirty
+
+
 def runs(results: Iterable[Result]) -> str:
     rows = (
         (
             result.run,
             one_line(result.name, 30),
             result.spec_hash or "",
-            re.sub(r"(?<=^.{7})\w+", "", result.spec_commit or ""),
+            short_commit(result.spec_commit),
             f"{datetime.fromisoformat(result.started).astimezone():%Y-%m-%d %H:%M}",
             result.status,
             result.reason or "",

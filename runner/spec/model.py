@@ -317,6 +317,7 @@ class Spec(Frozen, frozen=True):
     commit: tuple[Commit, ...]
     key_variables: frozenset[str]
     agents_md: bool
+    audit_sample: float
 
     def makers(self) -> list[Maker]:
         stronger = [rule.maker for rule in self.handoff if rule.maker]

@@ -28,8 +28,15 @@ def _resumed(state: State, event: ev.RunResumed) -> None:
 def _ended(state: State, event: ev.RunEnded) -> None:
     state.status, state.reason, state.message = event.status, event.reason, event.message
     state.handoff = None
+    if event.sampled:
+        state.audit = "due"
     if event.reason == "check":
         state.answers.clear()  # Or a resumed run would fail on the same unreadable replies.
+
+
+@transition
+def _audited(state: State, event: ev.Audited) -> None:
+    state.audit, state.audit_note = "good" if event.good else "bad", event.note
 
 
 @transition

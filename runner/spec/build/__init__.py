@@ -55,6 +55,7 @@ def build(data: Data, source: Source, name: str, key_variables: frozenset[str]) 
         commit=commit,
         key_variables=key_variables,
         agents_md=top["agents_md"],
+        audit_sample=defaults(top["audit"], "audit")["sample"],
     )
 
 

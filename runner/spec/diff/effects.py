@@ -129,7 +129,7 @@ KEYS: dict[str, dict[str, Key]] = {
     "": {
         **_GOAL,
         **_all(neutral, "version", "name", "description", "extends", "inputs", "models", "memory"),
-        **_all(neutral, "agents_md", "brakes", "handoff", "workspace"),
+        **_all(neutral, "agents_md", "brakes", "handoff", "workspace", "audit"),
         "subgoals": Key(guard, "the sub-goal {}"),
     },
     "subgoals": {
@@ -196,4 +196,5 @@ KEYS: dict[str, dict[str, Key]] = {
         neutral, "when", "if", "then", "message", "notify", "model", "agent", "times", "rollback"
     ),
     "notify": _all(neutral, "url", "shell"),
+    "audit": {"sample": Key(floor, "the share of passes that a person re-reads")},
 }
