@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -108,7 +109,11 @@ def test_a_command_gets_the_summary_on_standard_input(project):
 
     sent = (project.base / outcome["run"]).read_text()
     assert "The café is shut." in sent
-    assert outcome.stderr.endswith(sent)
+    # The printed one is made later, and so also counts the time that sending took.
+    untimed, printed = (
+        re.sub(r"(?m)^(Spent:.*), [\d.ms]+$", r"\1", text) for text in (sent, outcome.stderr)
+    )
+    assert printed.endswith(untimed)
 
 
 def test_a_command_that_fails_is_reported(project):
