@@ -48,6 +48,27 @@ def test_include_copies_only_what_it_names_even_if_that_is_ignored(project):
     assert all(map(project.exists, (*names, "done")))
 
 
+@pytest.mark.parametrize(
+    ("include", "copied"),
+    [
+        (["x"], ["a/b/x", "a/x", "ab/x", "x"]),
+        (["b/"], ["a/b/x"]),
+        (["/a"], ["a/b/x", "a/x"]),
+        (["a/b/x", "/x"], ["a/b/x", "x"]),
+        (["a*/x"], ["a/x", "ab/x"]),
+        (["**/b/x"], ["a/b/x"]),
+        (["a/**", "!a/x"], ["a/b/x"]),
+    ],
+)
+def test_include_finds_its_files_in_every_folder_that_could_hold_them(project, include, copied):
+    project.write(dict.fromkeys(("x", "a/x", "a/b/x", "ab/x"), ""))
+
+    waiting = project.run(with_workspace(GATED, include=include), maker=FINISH)
+
+    copy = Path(waiting["workspace"])
+    assert sorted(str(path.relative_to(copy)) for path in copy.rglob("x")) == copied
+
+
 def test_a_misspelt_include_is_pointed_out(project):
     project.write({"src/a": "", "data/b": ""})
 

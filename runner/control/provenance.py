@@ -17,14 +17,21 @@ def spec_hash(source: Source) -> str:
 def spec_commit(source: Source) -> str | None:
     """None where the spec is in no repository that has a commit."""
     folder = Path(source.path).parent
-    found = shutil.which("git") and _git(folder, "rev-parse", "--show-toplevel", "HEAD")
-    if not found:
+    if not _may_be_in_a_repository(folder) or not shutil.which("git"):
+        return None
+    if not (found := _git(folder, "rev-parse", "--show-toplevel", "HEAD")):
         return None
     top, _, commit = found.rpartition("\n")
     loaded = (source.path, *source.extended, *(str(folder / name) for name in source.files))
     inside = [str(real) for path in loaded if Path(top) in (real := Path(path).resolve()).parents]
     words = ("status", "--porcelain", "--ignored", "--untracked-files=all", "--", *inside)
     return f"{commit}-dirty" if not inside or _git(folder, *words) else commit
+
+
+def _may_be_in_a_repository(folder: Path) -> bool:
+    """Starting git to find that out would be a good part of what a short run costs."""
+    places = (real := folder.resolve(), *real.parents)
+    return "GIT_DIR" in os.environ or any(os.path.lexists(f"{place}/.git") for place in places)
 
 
 def _git(folder: Path, *words: str) -> str:

@@ -10,6 +10,19 @@ from runner.spec.problems import KeyPath, Problem, SpecError
 MAX_BYTES = 1_000_000
 
 
+def content_of(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        message = f"cannot be read ({error.strerror}): check the path"
+        raise SpecError([Problem(str(path), 0, 0, message)]) from error
+    if len(content) > MAX_BYTES:
+        message = "is larger than 1 MB: move long text to a file of its own"
+        raise SpecError([Problem(str(path), 1, 1, message)])
+    return content
+
+
 class Document:
     def __init__(self, data: Any, root: yaml12.Node) -> None:
         self.data = data
@@ -19,16 +32,11 @@ class Document:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        try:
-            with path.open("rb") as file:
-                content = file.read(MAX_BYTES + 1)
-        except OSError as error:
-            message = f"cannot be read ({error.strerror}): check the path"
-            raise SpecError([Problem(str(path), 0, 0, message)]) from error
-        if len(content) > MAX_BYTES:
-            message = "is larger than 1 MB: move long text to a file of its own"
-            raise SpecError([Problem(str(path), 1, 1, message)])
-        root, problems = yaml12.parse(content, str(path))
+        return cls.parse(content_of(path), str(path))
+
+    @classmethod
+    def parse(cls, content: bytes, file: str) -> Self:
+        root, problems = yaml12.parse(content, file)
         document = cls(root.plain(), root)
         document.problems += problems
         return document

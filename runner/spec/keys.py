@@ -31,9 +31,13 @@ def variables_for(model_name: str) -> tuple[str, ...]:
 
 def without_keys(environment: Mapping[str, str], named: Iterable[str]) -> dict[str, str]:
     """`environment` less the well-known model keys and the variables in `named`."""
+    kept = dict(environment.items())
+    for name in among(kept, named):
+        del kept[name]
+    return kept
+
+
+def among(names: Iterable[str], named: Iterable[str] = ()) -> list[str]:
+    """Those of `names` that are well-known model keys, or are in `named`."""
     also = set(named)
-    return {
-        name: value
-        for name, value in environment.items()
-        if name not in also and not _ALWAYS.fullmatch(name)
-    }
+    return [name for name in names if name in also or _ALWAYS.fullmatch(name)]

@@ -93,9 +93,11 @@ def fill(document: Document, found: Mapping[KeyPath, str], values: Mapping[str, 
         except templates.EVALUATION_ERRORS as error:
             document.report(path, _explain_failure(template, values, error))
     # A template gives text. Where the schema wants a number or a truth value, it is read as one.
-    for invalid in list(structure.errors(document.data, schema.named("spec"))) if found else ():
-        if (path := tuple(invalid.absolute_path)) in found and isinstance(invalid.instance, str):
-            document.put(path, yaml12.scalar(invalid.instance))
+    scalars = ((path, yaml12.scalar(document.get(path))) for path in found)
+    if read := {path: value for path, value in scalars if not isinstance(value, str)}:
+        for invalid in list(structure.errors(document.data, schema.named("spec"))):
+            if (path := tuple(invalid.absolute_path)) in read:
+                document.put(path, read[path])
 
 
 def can_fill(template: str, values: Mapping[str, Any]) -> bool:

@@ -5,6 +5,7 @@ error.
 """
 
 import graphlib
+import hashlib
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -50,6 +51,8 @@ _DIALECTS = {
     "draft/2020-12": jsonschema.Draft202012Validator,
 }
 _FORMATS = FormatChecker()
+# Digests of the schemas that were found sound. Every run of a batch brings the same ones.
+_SOUND: set[bytes] = set()
 
 
 @_FORMATS.checks("regex", raises=(re.error, OverflowError, RecursionError))
@@ -65,6 +68,13 @@ def violations(schema: dict[str, Any], value: Any) -> list[ValidationError]:
 
 def lint(document: Document, path: KeyPath) -> bool:
     """Report what is wrong with the schema at `path`, and say whether it can be used."""
+    digest = hashlib.sha256(repr(document.get(path)).encode()).digest()
+    if digest not in _SOUND and _lint(document, path):
+        _SOUND.add(digest)
+    return digest in _SOUND
+
+
+def _lint(document: Document, path: KeyPath) -> bool:
     before = len(document.problems)
     schema = document.get(path)
     if not isinstance(schema, dict):

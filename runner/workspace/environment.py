@@ -109,5 +109,4 @@ def variables(prefix: str, values: dict[str, Any]) -> dict[str, str]:
 
 
 def model_keys(spec: Spec) -> list[str]:
-    kept = keys.without_keys(os.environ, spec.key_variables)
-    return [value for name, value in os.environ.items() if name not in kept]
+    return [os.environ[name] for name in keys.among(os.environ, spec.key_variables)]

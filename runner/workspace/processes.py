@@ -181,15 +181,15 @@ def _wait(
     poll: Callable[[], None],
     outputs: tuple[Output, Output],
 ) -> str:
-    began = time.monotonic()
+    # Given a timeout, `Popen.wait` sleeps ever longer between looks, and so sees the end late.
+    waiting, began = threading.Thread(target=process.wait, daemon=True), time.monotonic()
+    waiting.start()
     while True:
-        try:
-            process.wait(_POLL_SECONDS)
-        except subprocess.TimeoutExpired:
-            poll()
-            if time.monotonic() - began > timeout:
-                return f"timed out after {units.show_seconds(timeout)}"
-            if sum(output.size for output in outputs) > MAX_OUTPUT_BYTES:
-                return f"was ended for printing over {MAX_OUTPUT_BYTES // 10**6} MB"
-        else:
+        waiting.join(_POLL_SECONDS)
+        if not waiting.is_alive():
             return ""
+        poll()
+        if time.monotonic() - began > timeout:
+            return f"timed out after {units.show_seconds(timeout)}"
+        if sum(output.size for output in outputs) > MAX_OUTPUT_BYTES:
+            return f"was ended for printing over {MAX_OUTPUT_BYTES // 10**6} MB"

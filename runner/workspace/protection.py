@@ -225,8 +225,9 @@ class Protection:
     def _inside(self, paths: Iterable[Path]) -> list[str]:
         # Both a link and what it leads to.
         real = (os.path.realpath(path.parent) + f"/{path.name}" for path in paths)
-        both = {Path(place) for path in real for place in (path, os.path.realpath(path))}
-        return sorted(p.relative_to(self._root).as_posix() for p in both if self._root in p.parents)
+        both = {place for path in real for place in (path, os.path.realpath(path))}
+        inside = (p for p in map(Path, both) if p != self._root and p.is_relative_to(self._root))
+        return sorted({path.relative_to(self._root).as_posix() for path in inside})
 
 
 def _text(entry: Entry | None, blobs: Blobs) -> str:

@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -28,14 +29,14 @@ class Scope:
         self._named = patterns(lines)
         self._only = patterns(list(only)) if only else None
         self._words = {part for line in lines for part in line.split("/")}
-        fixed = (re.split(r"(?<!\\)[*?\[]", line.lstrip("/"))[0] for line in lines)
-        self._ways = {way for start in fixed for way in parents(re.sub(r"\\(.)", r"\1", start))}
+        self._ways = {way for line in lines for way in _ways_to(line)}
+        self._starts = [_fixed_start(line) for line in only or () if line[:1] != "!"]
 
     def place(self, path: str, *, is_folder: bool, in_ignored: bool) -> Place:
         entry = f"{path}/" if is_folder else path
         wanted = not self._only or self._only.match_file(entry)
         if not in_ignored and not self.ignore.ignores(path, is_folder=is_folder):
-            return "in" if wanted or is_folder else "out"
+            return "in" if wanted or (is_folder and self._may_hold_any(entry)) else "out"
         # `tests/` does not bring in `tests/__pycache__`, and nothing brings in looprun's state.
         name = path.rpartition("/")[2]
         cache = self.ignore.is_cache(name, is_folder=is_folder)
@@ -44,6 +45,9 @@ class Scope:
         if wanted and self._named.match_file(entry):
             return "named"
         return "through" if is_folder and path in self._ways else "out"
+
+    def _may_hold_any(self, folder: str) -> bool:
+        return any(start.startswith(folder) or folder.startswith(start) for start in self._starts)
 
     def require_modest(self, root: Path) -> None:
         """Refuse a tree that is too large to keep copies of, before any file of it is read."""
@@ -67,6 +71,18 @@ class Scope:
                         raise _too_large(root, f"{MAX_FILES:,} files", counts)
                     if size > MAX_BYTES:
                         raise _too_large(root, f"{MAX_BYTES // 10**9} GB", sizes)
+
+
+@lru_cache(maxsize=4096)
+def _ways_to(line: str) -> tuple[str, ...]:
+    fixed = re.split(r"(?<!\\)[*?\[]", line.lstrip("/"))[0]
+    return tuple(parents(re.sub(r"\\(.)", r"\1", fixed)))
+
+
+def _fixed_start(line: str) -> str:
+    """What every path that `line` matches begins with. A bare name matches at any depth."""
+    line = line.rstrip()
+    return re.split(r"[*?\[\\]", line.lstrip("/"))[0] if "/" in line.rstrip("/") else ""
 
 
 def _items(folder: Path) -> list[os.DirEntry[str]]:
