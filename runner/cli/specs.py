@@ -31,8 +31,8 @@ def validate(specs: tuple[Path, ...], policy: str | None, as_json: bool) -> None
 
 
 @click.command()
-@click.argument("kind", default="spec", type=click.Choice(["spec", "script", "test"]))
+@click.argument("kind", default="spec", type=click.Choice(["spec", "script", "test", "trace"]))
 @click.option("--json", is_flag=True, expose_value=False, help="The output is JSON in any case.")
 def schema(kind: str) -> None:
-    """Print the JSON Schema of a spec, or of another of looprun's files."""
+    """Print the JSON Schema of a spec, of another of looprun's files, or of a row of `trace`."""
     click.echo(schemas.text(kind), nl=False)
