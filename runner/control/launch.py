@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from runner import telemetry
 from runner.control import provenance
 from runner.core.actions import Deliver, Observe, PutBack, Tick, Verify
 from runner.core.decide import decide
@@ -114,7 +115,8 @@ class Launcher:
 
     def recorder(self, state: State, spec: Spec | None = None) -> JournalRecorder:
         redactor = _redactor(spec) if spec else Redactor()
-        return JournalRecorder(self.journal, state, self.watcher, redactor, self.interrupt)
+        watcher = telemetry.watching(self.journal, state, self.watcher)
+        return JournalRecorder(self.journal, state, watcher, redactor, self.interrupt)
 
     @contextmanager
     def runtime(
@@ -181,7 +183,7 @@ class Launcher:
     def _attach(self, spec: Spec, state: State, notices: list[str]) -> JournalRecorder:
         recorder = self.recorder(state, spec)
         self.watcher.on_limits(spec, state)
-        for notice in notices:
+        for notice in (*notices, *telemetry.notices(self.journal)):
             recorder.record(Noticed(notice))
         return recorder
 
