@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from pathlib import Path
@@ -18,6 +19,14 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# At the default of 700, a third of the time of a large import goes on looking for garbage.
+gc.set_threshold(100_000)
+
+
+def pytest_collection_finish():
+    """All that is loaded by now stays, so no collection, in a fork or at exit, need go over it."""
+    gc.freeze()
+
 
 @pytest.fixture(autouse=True)
 def _own_environment(tmp_path):
@@ -28,6 +37,7 @@ def _own_environment(tmp_path):
         "LOOPRUN_HOME": str(tmp_path / "state"),
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         "PYTHONPATH": str(REPOSITORY),
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",  # Ours are of no use to a check that runs pytest.
         "GIT_CONFIG_GLOBAL": os.devnull,
         "GIT_CONFIG_NOSYSTEM": "1",
         "AWS_EC2_METADATA_DISABLED": "true",

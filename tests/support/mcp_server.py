@@ -6,7 +6,6 @@ import sys
 from pathlib import Path
 
 import anyio
-import uvicorn
 from mcp import types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
@@ -81,6 +80,8 @@ async def over_stdio():
 
 
 def over_http(descriptor, token):
+    import uvicorn
+
     app = server.streamable_http_app()
 
     async def guarded(scope, receive, send):
