@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, settings
 
 from runner.spec.keys import without_keys
 from support.project import REPOSITORY, Project
+from support.servers import Postgres
 
 settings.register_profile(
     "seeded",
@@ -26,6 +27,10 @@ gc.set_threshold(100_000)
 def pytest_collection_finish():
     """All that is loaded by now stays, so no collection, in a fork or at exit, need go over it."""
     gc.freeze()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="Keep every journal in PostgreSQL.")
 
 
 @pytest.fixture(autouse=True)
@@ -48,8 +53,23 @@ def _own_environment(tmp_path):
         yield
 
 
+@pytest.fixture(scope="session")
+def postgres_server():
+    with Postgres() as server:
+        yield server
+
+
 @pytest.fixture
-def project(tmp_path, monkeypatch):
+def postgres(postgres_server):
+    """Moves the test's journal to an empty database."""
+    os.environ["LOOPRUN_DATABASE_URL"] = postgres_server.new_database()
+    return postgres_server
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch, request):
+    if request.config.getoption("postgres") and not request.node.get_closest_marker("sqlite"):
+        request.getfixturevalue("postgres")
     project = Project(tmp_path)
     monkeypatch.chdir(project.root)
     yield project

@@ -93,7 +93,7 @@ def test_an_audited_run_replays_and_is_not_resumed(project):
     project.cli("audit", "last", "--bad")
 
     assert project.cli("resume", "last", "--json")["audit"] == "bad"
-    [replayed] = project.cli("replay", "spec.yaml", "--json")["runs"]
+    [replayed] = project.cli("replay", "spec.yaml", "--set", "audit.sample=0", "--json")["runs"]
     assert replayed["replayed"]["status"] == "passed"
 
 

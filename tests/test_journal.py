@@ -8,12 +8,12 @@ from contextlib import closing
 
 import pytest
 
-from runner.control.launch import Launcher
 from runner.core.events import Noticed
-from runner.journal import database
-from runner.journal.database import JournalError
-from runner.journal.migrations import MIGRATIONS
+from runner.journal import migrations
+from runner.journal.database import Busy, JournalError
+from runner.journal.recorder import JournalRecorder
 from runner.journal.store import Journal
+from support import servers
 from support.project import call, shell, write
 
 SPEC = {"goal": "Make a", "checks": [{"shell": "test -f a"}]}
@@ -21,26 +21,50 @@ A = [write("a", "1"), "Done."]
 GIVE_UP = call("give_up", reason="I cannot.")
 
 
+@pytest.fixture(params=["SQLITE", "POSTGRES"])
+def kind(request):
+    """A test that takes this runs on both journals."""
+    os.environ.pop("LOOPRUN_DATABASE_URL", None)
+    if request.param == "POSTGRES":
+        os.environ["LOOPRUN_DATABASE_URL"] = request.getfixturevalue(
+            "postgres_server"
+        ).new_database()
+    return request.param
+
+
+pytestmark = pytest.mark.sqlite
+
+
 def sql(project, statement):
+    if url := os.environ.get("LOOPRUN_DATABASE_URL"):
+        return servers.sql(url, statement)
     with closing(sqlite3.connect(project.home / "journal.db")) as connection, connection:
         return connection.execute(statement).fetchall()
 
 
+READ_FORMAT = {"SQLITE": "PRAGMA user_version", "POSTGRES": "SELECT version FROM format"}
+SET_FORMAT = {"SQLITE": "PRAGMA user_version = 99", "POSTGRES": "UPDATE format SET version = 99"}
+
+
 @pytest.fixture
-def waiting(project):
+def waiting(project, kind):
     return project.run(SPEC, maker=[GIVE_UP, *A])["run"]
 
 
-@pytest.mark.parametrize("command", [("runs",), ("approve", "last"), ("prune",), ("spec.yaml",)])
-def test_a_journal_from_a_newer_looprun_is_refused_and_left_as_it_is(project, waiting, command):
-    sql(project, f"PRAGMA user_version = {len(MIGRATIONS) + 1}")
-    before = (project.home / "journal.db").read_bytes()
+def everything(project):
+    return [sql(project, f"SELECT * FROM {table}") for table in ("events", "runs", "mail")]
 
-    outcome = project.cli(*command)
 
-    assert outcome.code == 2
-    assert "newer looprun" in outcome.stderr
-    assert (project.home / "journal.db").read_bytes() == before
+def test_a_journal_from_a_newer_looprun_is_refused_and_left_as_it_is(project, waiting, kind):
+    sql(project, SET_FORMAT[kind])
+    before = everything(project)
+
+    for command in [("runs",), ("approve", "last"), ("prune",), ("spec.yaml",)]:
+        outcome = project.cli(*command)
+        assert (outcome.code, "newer looprun" in outcome.stderr) == (2, True)
+
+    assert everything(project) == before
+    assert sql(project, READ_FORMAT[kind]) == [(99,)]
 
 
 def test_a_run_with_an_event_from_a_newer_looprun_is_refused(project, waiting):
@@ -51,21 +75,82 @@ def test_a_run_with_an_event_from_a_newer_looprun_is_refused(project, waiting):
     assert (outcome.code, "upgrade looprun" in outcome.stderr) == (2, True)
 
 
-def test_an_older_journal_gets_just_the_migrations_it_lacks_or_none(project, waiting, monkeypatch):
-    added = "CREATE TABLE later (x)"
-    monkeypatch.setattr(database, "MIGRATIONS", (*MIGRATIONS, (added, "NOT SQL")))
-    assert project.cli("runs").code == 1
-    assert sql(project, "PRAGMA user_version") == [(len(MIGRATIONS),)]
+def test_an_older_journal_gets_the_migrations_it_lacks_or_none(project, waiting, kind, monkeypatch):
+    known, added = getattr(migrations, kind), "CREATE TABLE later (x TEXT)"
+    monkeypatch.setattr(migrations, kind, (*known, (added, "SELECT broken")))
+    with pytest.raises(Exception, match="broken"):
+        Journal()
+    assert sql(project, READ_FORMAT[kind]) == [(len(known),)]
 
-    monkeypatch.setattr(database, "MIGRATIONS", (*MIGRATIONS, (added,)))
+    monkeypatch.setattr(migrations, kind, (*known, (added,)))
 
     assert project.cli("approve", waiting).code == 0
-    assert sql(project, "PRAGMA user_version") == [(len(MIGRATIONS) + 1,)]
+    assert sql(project, READ_FORMAT[kind]) == [(len(known) + 1,)]
+
+
+def test_a_run_has_one_owner_and_is_live_while_it_has(project, waiting):
+    with Journal() as one, Journal() as other:
+        with one.own(waiting):
+            assert one.is_live(waiting) and other.is_live(waiting)
+            for journal in (one, other):
+                with pytest.raises(Busy), journal.own(waiting, patience=0):
+                    pass
+        assert not one.is_live(waiting)
+        with other.own(waiting):
+            assert one.is_live(waiting)
+
+
+def test_a_reference_is_text_and_no_pattern(project, kind):
+    for run in ("ab-1", "ab_2"):
+        project.run(SPEC, "--id", run, maker=[GIVE_UP])
+
+    assert project.cli("show", "ab_", "--json")["run"] == "ab_2"
+    assert "starts several runs" in project.cli("show", "ab").stderr
+    for odd in ("a%", "AB-", "", "ab\0", "'; --"):
+        assert "there is no run" in project.cli("show", odd).stderr
+
+
+def test_any_bytes_and_any_text_come_back_as_they_went_in(project, waiting):
+    data, text = os.urandom(2_500_000), "\0 %s ? '\\' \U0001f600"
+    with Journal() as journal:
+        JournalRecorder(journal, journal.state(waiting)).record(Noticed(text))
+        digests = [journal.blobs(waiting).put(each) for each in (data, b"", data)]
+
+    with Journal() as journal:
+        assert [journal.blobs(waiting).get(digest) for digest in digests] == [data, b"", data]
+    assert project.events("noticed")[-1]["text"] == text
+
+
+def test_each_command_works(project, kind):
+    spec = SPEC | {"audit": {"sample": 1}, "handoff": [{"when": "after_subgoal"}]}
+    run = project.run(spec, maker=[GIVE_UP, *A, write("a", "2"), "Done."])["run"]
+
+    def listed(*command):
+        return [each["run"] for each in project.cli(*command, "--json").json]
+
+    assert (
+        listed("inbox") == listed("runs", "--status", "waiting") == listed("runs", "-n", 1) == [run]
+    )
+    assert project.cli("steer", run, "Try again.").code == 0
+    assert project.cli("approve", run, "--json").ending == (3, "waiting", "after_subgoal")
+    assert "Try again." in project.prompts()[1]
+    assert project.cli("revise", run, "Make it 2.").code == project.cli("resume", run).code == 3
+    assert project.cli("approve", run).code == 0
+    assert "+2" in project.cli("show", run, "--diff").stdout
+    assert project.cli("restore", run, "--step", 2).code == 0 and project.read("a") == "1"
+    assert listed("audit") == [run] and project.cli("audit", run, "--good").code == 0
+    assert project.cli("stats", "--json").json[0]["figures"]["reasons"] == {"checks": 1}
+    assert project.cli("replay", "spec.yaml").code == project.cli("doctor", "spec.yaml").code == 0
+    (project.root / "a").unlink()
+    other = project.run(SPEC, maker=[GIVE_UP])["run"]
+    assert project.cli("cancel", other, "--json")["reason"] == "cancelled"
+    assert project.cli("prune", "--older-than", "0", "--json").json == [other, run]
+    assert (project.home / "journal.db").exists() == (kind == "SQLITE")
 
 
 def test_a_stale_writer_cannot_append(project, waiting):
     with Journal() as journal:
-        stale = Launcher(journal).recorder(journal.state(waiting))
+        stale = JournalRecorder(journal, journal.state(waiting))
         project.cli("reject", waiting)
         before = project.events()
 
@@ -77,7 +162,7 @@ def test_a_stale_writer_cannot_append(project, waiting):
     assert project.events() == before
 
 
-def test_many_may_make_a_new_journal_at_once(project):
+def test_many_may_make_a_new_journal_at_once(project, kind):
     together, opened = threading.Barrier(6), []
 
     def open_it():
@@ -139,7 +224,7 @@ def test_a_full_disk_gets_a_clear_error_and_the_run_resumes_once_there_is_room(p
     assert len(project.events("call_finished")) == len(notes) + len(A)
 
 
-def test_a_model_key_is_stored_nowhere(project):
+def test_a_model_key_is_stored_nowhere(project, kind):
     key = os.environ["OPENAI_API_KEY"] = "sk-made-up-0123456789"
     project.write({"leak.txt": f"my key is {key}"})
     spec = {**SPEC, "checks": [{"shell": "cat leak.txt; false"}]}
@@ -149,10 +234,10 @@ def test_a_model_key_is_stored_nowhere(project):
     project.cli("reject", "last", "--note", f"It leaked {key}.")
 
     assert "my key is [redacted]" in project.tool_results()[0]
-    assert key not in str([sql(project, f"SELECT * FROM {t}") for t in ("events", "runs", "mail")])
+    assert key not in str(everything(project))
 
 
-def test_prune_keeps_a_blob_until_the_last_run_that_uses_it_goes(project):
+def test_prune_keeps_a_blob_until_the_last_run_that_uses_it_goes(project, kind):
     shared = b"what both runs stored"
     for run in ("one", "two"):
         project.run(SPEC, "--id", run, maker=[GIVE_UP])

@@ -187,7 +187,7 @@ def test_cancel_ends_a_call_and_its_server(project):
 
     def cancel():
         pid = wait_for(lambda: project.exists("../hanging") and project.read("../hanging"))
-        remote.cancel(Journal(project.home), "live")
+        remote.cancel(Journal(), "live")
         return pid
 
     with ThreadPoolExecutor() as pool:

@@ -179,7 +179,7 @@ def test_cancel_ends_the_indexing_and_progress_is_shown_until_then(project, serv
                 server.faults.append((None, None))
                 journal.post("live", RunEnded("stopped", "cancelled"))
 
-    journal = Journal(project.home)
+    journal = Journal()
     result = Launcher(journal, Cancelling()).start(load.load(Path("spec.yaml"), "live"), "live")
 
     assert (result.status, result.reason) == ("stopped", "cancelled")

@@ -15,6 +15,7 @@ def holds(now, then):
     return now == then
 
 
+@pytest.mark.sqlite
 @pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.stem)
 def test_a_stored_run_opens_whole_and_goes_on_to_its_pass(project, fixture):
     then = thaw(fixture, project)

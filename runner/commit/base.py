@@ -51,6 +51,7 @@ class Job:
     ) -> str:
         """The command's standard output. It runs in the original workspace, unless told."""
         runtime = self.runtime
+        runtime.recorder.poll()  # A process that was frozen learns here that it has lost the run.
         with runtime.workspace.processes.run(
             command,
             timeout=_COMMAND_SECONDS,

@@ -4,7 +4,6 @@ A run stops at the first thing that it lacks. Here each check is given a spec th
 one thing, so that all of them are found at once.
 """
 
-import importlib.util
 import os
 import shutil
 import tempfile
@@ -15,6 +14,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from runner import extras
 from runner.checks import programs
 from runner.commit.deliver import survey
 from runner.control import trial
@@ -54,7 +54,6 @@ _PROGRAMS = {
     "git": "`git` and `pull_request` commits need it: install it, as with `apt install git`",
     "gh": "`pull_request` needs GitHub's `gh`: install it, and run `gh auth login`",
 }
-_EXTRAS = {"embedded": ("mistralrs",), "mcp": ("mcp",), "recall": ("fastembed", "usearch")}
 _DEPENDS = "it depends on an input or a variable that has no value yet"
 
 
@@ -66,11 +65,10 @@ class Finding(Struct, frozen=True):
 
 
 def of_machine() -> list[Finding]:
-    present = os.environ.keys() - keys.without_keys(os.environ, ()).keys()
+    present = filter(keys.is_model_key, os.environ)
     found = [_variable("key", name) for name in dict.fromkeys([*_USUAL_KEYS, *sorted(present)])]
-    for extra, modules in _EXTRAS.items():
-        fix = f'run `pip install ".[{extra}]"` in looprun\'s checkout'
-        found.append(_has("extra", extra, all(map(importlib.util.find_spec, modules)), fix))
+    for extra in extras.EXTRAS:
+        found.append(_has("extra", extra, extras.is_installed(extra), extras.how_to_install(extra)))
     found += [_has("program", name, shutil.which(name), fix) for name, fix in _PROGRAMS.items()]
     found += [_has("agent", name, shutil.which(name), it.install) for name, it in PRESETS.items()]
     trouble = sandbox.trouble("bubblewrap")

@@ -1,9 +1,8 @@
 """Starting a run, and taking up one that has halted. Both end in the same loop."""
 
-import re
 import secrets
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,15 +10,14 @@ from typing import Any
 
 from runner import telemetry
 from runner.control import provenance
-from runner.core.actions import Deliver, Observe, PutBack, Tick, Verify
-from runner.core.decide import decide
+from runner.control.gap import account_for_the_gap
 from runner.core.events import Answer, Answered, Event, Noticed, RunResumed, RunStarted, SpecAmended
 from runner.core.ports import RunError, Watcher
 from runner.core.result import Result, result_of
 from runner.core.state import State
 from runner.journal.recorder import JournalRecorder, create_run
 from runner.journal.redaction import Redactor
-from runner.journal.store import Journal
+from runner.journal.store import RUN_ID, Journal
 from runner.loop import loop
 from runner.makers import agents
 from runner.memory import recall
@@ -27,7 +25,6 @@ from runner.memory.limits import require_goals_to_fit
 from runner.models.admission import admit
 from runner.models.meter import Meter
 from runner.models.registry import Models
-from runner.plans.ticks import tick
 from runner.runtime import Runtime
 from runner.spec import build, load
 from runner.spec.model import Spec, declared_name
@@ -37,7 +34,6 @@ from runner.tools import table
 from runner.workspace import environment, lock, sandbox
 from runner.workspace.guard import Guard
 from runner.workspace.ignore import IgnoreRules
-from runner.workspace.opening import is_there
 from runner.workspace.protection import Protection
 from runner.workspace.scope import MAX_FILES, Scope
 from runner.workspace.workspace import Workspace
@@ -50,7 +46,7 @@ _PATIENCE_FOR_ANSWERS = 35
 def new_id(wanted: str | None = None) -> str:
     if wanted is None:
         return secrets.token_hex(6)
-    if wanted == "last" or not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}", wanted):
+    if wanted == "last" or not RUN_ID.fullmatch(wanted):
         raise Refusal(f"`{wanted}` cannot be a run's id: use up to 100 letters, digits, - _ and .")
     return wanted
 
@@ -63,14 +59,17 @@ class Launcher:
     models: Models = field(default_factory=Models)
 
     def start(self, spec: Spec, run: str) -> Result:
-        self.watcher.on_spec(spec, run)
-        with self.journal.own(run), _claiming(spec):
-            ignore = survey_workspace(spec, self.journal.home)
-            spec, recorder = self.create(spec, run)
-            with self.runtime(spec, recorder, ignore) as runtime:
-                loop(runtime)
-            self._follow_the_plan(spec, recorder)
-            return result_of(recorder.state)
+        with self.journal.own(run):
+            return self._begin(spec, run)
+
+    def attend(
+        self, run: str, make: Callable[[], Spec], settings: Mapping[str, Any] | None = None
+    ) -> Result:
+        """Start `run` if it is new, and else resume it. To ask twice is to ask once."""
+        with self.journal.own(run):
+            if self.journal.exists(run):
+                return self._resume(run, settings)
+            return self._begin(make(), run)
 
     def create(
         self, spec: Spec, run: str, *, with_makers: bool = True
@@ -84,14 +83,7 @@ class Launcher:
     def resume(self, run: str, settings: Mapping[str, Any] | None = None) -> Result:
         """A run that waits goes on waiting, and one that has ended for good is only reported."""
         with self.journal.own(run):
-            state = self.journal.state(run)
-            if (
-                state.status not in RESUMABLE
-                and not state.unsent
-                and not (settings and state.handoff)
-            ):
-                return result_of(state)
-            return self._go_on(state, settings, RunResumed() if state.status in RESUMABLE else None)
+            return self._resume(run, settings)
 
     def answer(
         self,
@@ -144,6 +136,24 @@ class Launcher:
             meter.background.close()
             workspace.processes.end_all()
 
+    def _begin(self, spec: Spec, run: str) -> Result:
+        self.watcher.on_spec(spec, run)
+        with _claiming(spec):
+            ignore = survey_workspace(spec, self.journal.home)
+            spec, recorder = self.create(spec, run)
+            with self.runtime(spec, recorder, ignore) as runtime:
+                loop(runtime)
+            self._follow_the_plan(spec, recorder)
+        return result_of(recorder.state)
+
+    def _resume(self, run: str, settings: Mapping[str, Any] | None) -> Result:
+        state = self.journal.state(run)
+        if state.status in RESUMABLE:
+            return self._go_on(state, settings, RunResumed())
+        if state.unsent or (settings and state.handoff):
+            return self._go_on(state, settings, None)
+        return result_of(state)
+
     def _go_on(
         self, state: State, settings: Mapping[str, Any] | None, first: Event | None
     ) -> Result:
@@ -154,7 +164,7 @@ class Launcher:
             spec = _bound(spec, state)
             recorder = self._attach(spec, state, notices)
             with self.runtime(spec, recorder) as runtime:
-                _account_for_the_gap(runtime)
+                account_for_the_gap(runtime)
                 if spec.source != state.source:
                     recorder.record(SpecAmended(spec.source))
                 if first:
@@ -220,26 +230,6 @@ def _bound(spec: Spec, state: State) -> Spec:
         return build.bound(spec, state.bindings)
     except Unfillable as error:
         raise Refusal(f"the spec no longer fits what the run has read: {error}") from error
-
-
-def _account_for_the_gap(runtime: Runtime) -> None:
-    """Changes since the last snapshot are the user's, unless a crash cut something short."""
-    state = runtime.state
-    if not state.files.ready or not is_there(runtime.workspace):
-        return
-    cut_short = decide(runtime.spec, state) if state.status == "running" else None
-    if state.files.unsaved or isinstance(cut_short, Observe):
-        runtime.guard.note("maker")
-    elif isinstance(cut_short, Verify):
-        runtime.guard.note("check")
-        runtime.guard.put_back_protected("check")
-    elif isinstance(cut_short, Tick):
-        tick(runtime, cut_short.subgoal, done=cut_short.done)  # No check may see half of one.
-    elif isinstance(cut_short, PutBack):
-        runtime.guard.note("looprun")
-    else:
-        runtime.guard.note("command" if isinstance(cut_short, Deliver) else "user")
-    runtime.guard.drop_drafts()
 
 
 def _redactor(spec: Spec) -> Redactor:

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from runner.core.events import Record, RunEnded, Steered
 from runner.core.result import Result, result_of
+from runner.journal.database import Busy
 from runner.journal.recorder import JournalRecorder
 from runner.journal.redaction import Redactor
-from runner.journal.store import Busy, Journal
+from runner.journal.store import Journal
 from runner.spec.problems import Refusal
 from runner.workspace.reaper import Reaper
 

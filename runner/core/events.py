@@ -12,9 +12,11 @@ from runner.core.verdict import Verdict
 from runner.spec.model import Binding, Source, Then
 
 Status = Literal["running", "passed", "error", "waiting", "budget", "stopped", "interrupted"]
-Ending = Literal["replied", "turns", "gave_up", "repeats", "budget", "interrupted", "timeout"]
+Ending = Literal[
+    "replied", "turns", "gave_up", "repeats", "budget", "interrupted", "timeout", "lost"
+]
 # Steps that ended through no fault of the maker, with its work perhaps half done.
-CUT_SHORT: tuple[Ending, ...] = ("budget", "interrupted")
+CUT_SHORT: tuple[Ending, ...] = ("budget", "interrupted", "lost")
 Purpose = Literal["baseline", "step", "recheck"]
 # A `command` is one of the spec's own that is no check: `setup` or a commit.
 Actor = Literal["maker", "check", "command", "user", "looprun"]
@@ -281,6 +283,12 @@ class WorkspaceReady(_Event, frozen=True):
     branches: dict[str, str] = {}  # Where git's branches stood, for a run that commits to one.
 
 
+class Moved(_Event, frozen=True):
+    """The isolated copy is gone or on another machine, so a new one is made from the snapshot."""
+
+    root: str
+
+
 class FilesChanged(_Event, frozen=True):
     """`base` is the files as they would be without the maker. The run's changes are the rest."""
 
@@ -365,6 +373,7 @@ Event = (
     | Answered
     | WorkspaceOpened
     | WorkspaceReady
+    | Moved
     | FilesChanged
     | FilesSaved
     | Undone

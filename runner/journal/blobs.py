@@ -36,7 +36,8 @@ class BlobStore:
             if (key := self._key(digest)) is None:
                 file.seek(0)
                 key, digest = self._store(file)
-            self.database.query("INSERT OR IGNORE INTO blob_uses VALUES (?, ?)", self.run_key, key)
+            use = "INSERT INTO blob_uses VALUES (?, ?) ON CONFLICT DO NOTHING"
+            self.database.query(use, self.run_key, key)
         return digest
 
     def read(self, digest: str) -> Iterator[bytes]:
@@ -49,7 +50,10 @@ class BlobStore:
             yield zlib.decompress(rows[0][0])
 
     def _key(self, digest: str) -> int | None:
-        rows = self.database.query("SELECT key FROM blobs WHERE digest = ?", digest)
+        """Of two copies, this run's own, which no pruning can take away."""
+        select = """SELECT key FROM blobs LEFT JOIN blob_uses ON blob = key AND run = ?
+            WHERE digest = ? ORDER BY run IS NULL LIMIT 1"""
+        rows = self.database.query(select, self.run_key, digest)
         return rows[0][0] if rows else None
 
     def _store(self, file: BinaryIO) -> tuple[int, str]:

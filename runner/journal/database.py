@@ -1,89 +1,57 @@
-"""One connection to the SQLite file, with its transactions, its errors and its format version."""
+"""What the journal needs of a database: SQL that both kinds take, and a lock for each run."""
 
-import sqlite3
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
 
-from filelock import FileLock
-
-from runner.journal.migrations import MIGRATIONS
 from runner.spec.problems import Failure, Refusal
+
+CAN_GO_ON = "A run that this cut short can then go on, with `looprun resume RUN`."
 
 
 class JournalError(Failure):
     """The journal cannot be read or written. What it already holds is safe."""
 
 
-class Database:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._lock = threading.RLock()
-        with self._explained():
-            self._connection = sqlite3.connect(
-                path, timeout=120, isolation_level=None, check_same_thread=False
-            )
-        if self._version() != len(MIGRATIONS):
-            self._migrate()
-        self.query("PRAGMA foreign_keys = ON")
-        self.query("PRAGMA synchronous = FULL")
+class Busy(Refusal):
+    """Another process owns the run."""
 
-    def close(self) -> None:
-        self._connection.close()
+    def __init__(self, run: str) -> None:
+        super().__init__(
+            f"run {run} is being run by another process: watch it with "
+            f"`looprun trace {run} --follow`, or end it with `looprun cancel {run}`"
+        )
+
+
+class Database(Protocol):
+    name: str  # For people. It holds no password.
+
+    def close(self) -> None: ...
 
     def query(self, sql: str, *parameters: Any) -> list[Any]:
-        with self._lock, self._explained():
-            return self._connection.execute(sql, parameters).fetchall()
+        """Each `?` stands for a parameter."""
 
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """All or nothing. One that is opened inside another is part of it."""
-        with self._lock, self._explained():
-            if self._connection.in_transaction:
-                yield
-                return
-            self._connection.execute("BEGIN IMMEDIATE")
-            with self._connection:
-                yield
+    def transaction(self, *, alone: bool = False) -> AbstractContextManager[None]:
+        """All or nothing. One that is opened inside another is part of it.
 
-    def _version(self) -> int:
-        version: int = self.query("PRAGMA user_version")[0][0]
-        if version > len(MIGRATIONS):
-            raise Refusal(
-                f"{self.path} was written by a newer looprun (format {version}; this one reads up "
-                f"to {len(MIGRATIONS)}): upgrade looprun, or set LOOPRUN_HOME to another folder"
-            )
-        return version
+        With `alone`, no other connection's transaction is under way meanwhile.
+        """
 
-    def _migrate(self) -> None:
-        # A change of journal mode does not wait for other connections, as writes do.
-        lock = FileLock(self.path.with_suffix(".lock"))
-        try:
-            held = lock.acquire()
-        except OSError as error:
-            raise self._unusable(error) from error
-        with held:
-            self.query("PRAGMA journal_mode = WAL")
-            with self.transaction():
-                for migration in MIGRATIONS[self._version() :]:
-                    for statement in migration:
-                        self.query(statement)
-                self.query(f"PRAGMA user_version = {len(MIGRATIONS)}")
+    def lock(self, run: str, patience: float) -> AbstractContextManager[None]:
+        """Raises `Busy`. The lock dies with its process, however that ends."""
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.DatabaseError as error:
-            if type(error) not in (sqlite3.OperationalError, sqlite3.DatabaseError):
-                raise  # A fault in looprun, not in the storage.
-            raise self._unusable(error) from error
+    def is_locked(self, run: str) -> bool: ...
 
-    def _unusable(self, error: Exception) -> JournalError:
-        return JournalError(
-            f"the journal {self.path} cannot be used ({error}): make room if its disk is full, "
-            "and check that the file is a looprun journal that you may write to. "
-            "A run that this cut short can then go on, with `looprun resume RUN`."
+    def evict(self, run: str, silent_for: float) -> None:
+        """Cut off the lock's holder for good, if it has made no query for so many seconds."""
+
+    def forget_lock(self, run: str) -> None: ...
+
+    def give_room_back(self) -> None: ...
+
+
+def require_known_format(name: str, version: int, newest: int) -> None:
+    if version > newest:
+        raise Refusal(
+            f"{name} was written by a newer looprun (format {version}; this one reads up "
+            f"to {newest}): upgrade looprun, or use another journal"
         )

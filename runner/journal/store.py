@@ -1,16 +1,17 @@
 """The journal: every run's events, in order, with one writer for each run."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Self
 
 import msgspec
 import platformdirs
-from filelock import FileLock, Timeout
 
+from runner import extras
 from runner.core.events import Event, Record, Status
 from runner.core.fold import fold
 from runner.core.result import Result, result_of
@@ -18,21 +19,28 @@ from runner.core.state import State
 from runner.core.text import listing
 from runner.journal.blobs import BlobStore
 from runner.journal.database import Database, JournalError
+from runner.journal.sqlite import SqliteDatabase
 from runner.spec.problems import Refusal
 
+RUN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
 _PAGE = 500
 _RECORDS = msgspec.json.Decoder(Record)
 _RESULTS = msgspec.json.Decoder(Result)
 _EVENTS: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
 
 
-class Busy(Refusal):
-    """Another process owns the run."""
-
-
 def default_home() -> Path:
     named = os.environ.get("LOOPRUN_HOME")
     return Path(named).expanduser().resolve() if named else platformdirs.user_state_path("looprun")
+
+
+def _configured(home: Path) -> Database:
+    if not (url := os.environ.get("LOOPRUN_DATABASE_URL", "").strip()):
+        return SqliteDatabase(home)
+    extras.require("postgres", "LOOPRUN_DATABASE_URL")
+    from runner.journal.postgres import PostgresDatabase
+
+    return PostgresDatabase(url)
 
 
 def _json(value: object) -> str:
@@ -41,6 +49,7 @@ def _json(value: object) -> str:
 
 class Journal:
     def __init__(self, home: Path | None = None) -> None:
+        """The user's journal or, with `home`, one that lies wholly in that folder."""
         self.home = home or default_home()
         try:
             self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -50,7 +59,7 @@ class Journal:
                 f"{self.home} cannot hold looprun's state ({error.strerror}): "
                 "set LOOPRUN_HOME to a folder that can"
             ) from error
-        self.database = Database(self.home / "journal.db")
+        self.database = SqliteDatabase(home) if home else _configured(self.home)
         self._query = self.database.query
 
     def __enter__(self) -> Self:
@@ -61,26 +70,13 @@ class Journal:
 
     # Writing
 
-    @contextmanager
-    def own(self, run: str, patience: float = 0.5) -> Iterator[None]:
-        """Be the run's one writer. The lock dies with its process, however that ends."""
-        lock = FileLock(self._lock_path(run))
-        try:
-            lock.acquire(timeout=patience)
-        except Timeout:
-            raise Busy(
-                f"run {run} is being run by another process: watch it with "
-                f"`looprun trace {run} --follow`, or end it with `looprun cancel {run}`"
-            ) from None
-        except OSError as error:
-            raise JournalError(
-                f"run {run} cannot be locked in {self.home} ({error.strerror}): "
-                "make room if its disk is full, and check that you may write there"
-            ) from error
-        try:
-            yield
-        finally:
-            lock.release()
+    def own(self, run: str, patience: float = 0.5) -> AbstractContextManager[None]:
+        """Be the run's one writer, or raise `Busy`."""
+        return self.database.lock(run, patience)
+
+    def evict(self, run: str, silent_for: float) -> None:
+        """Take the run from an owner that is frozen. One that works reads its mail all the time."""
+        self.database.evict(run, silent_for)
 
     def create(self, first: Record, result: Result) -> None:
         with self.database.transaction():
@@ -98,14 +94,14 @@ class Journal:
     ) -> None:
         """Add `record`, and in the same transaction save `result` and remove the `mail` it is."""
         with self.database.transaction():
-            key = self._key(run)
-            [(last,)] = self._query("SELECT MAX(seq) FROM events WHERE run = ?", key)
-            if record.seq != (last or 0) + 1:
+            insert = """INSERT INTO events SELECT key, ?, ? FROM runs WHERE id = ?
+                AND ? = (SELECT COALESCE(MAX(seq), 0) + 1 FROM events WHERE run = key)
+                RETURNING run"""
+            if not (added := self._query(insert, record.seq, _json(record), run, record.seq)):
                 raise JournalError(f"another process has written to run {run}, so this one stops")
-            self._query("INSERT INTO events VALUES (?, ?, ?)", key, record.seq, _json(record))
             if result:
                 update = "UPDATE runs SET status = ?, updated = ?, result = ? WHERE key = ?"
-                self._query(update, result.status, record.at, _json(result), key)
+                self._query(update, result.status, record.at, _json(result), added[0][0])
             if mail is not None:
                 self._query("DELETE FROM mail WHERE key = ?", mail)
 
@@ -121,13 +117,14 @@ class Journal:
         self._query("DELETE FROM runs WHERE id = ?", run)
         if self.folder(run).exists():
             shutil.rmtree(self.folder(run))
-        self._lock_path(run).unlink(missing_ok=True)
+        self.database.forget_lock(run)
 
     def compact(self) -> None:
         """Drop the blobs that no run uses, and give the room back."""
-        self._query("DELETE FROM blobs WHERE key NOT IN (SELECT blob FROM blob_uses)")
-        self._query("VACUUM")
-        self._query("PRAGMA wal_checkpoint(TRUNCATE)")
+        with self.database.transaction(alone=True):
+            self._query("""DELETE FROM blobs WHERE key IN
+                (SELECT key FROM blobs EXCEPT SELECT blob FROM blob_uses)""")
+        self.database.give_room_back()
 
     # Mail: how other processes reach a run that they do not own
 
@@ -135,30 +132,33 @@ class Journal:
         self._query("INSERT INTO mail (run, event) VALUES (?, ?)", self._key(run), _json(event))
 
     def mail(self, run: str) -> list[tuple[int, Event]]:
-        rows = self._query("SELECT key, event FROM mail WHERE run = ? ORDER BY key", self._key(run))
-        return [(key, _EVENTS.decode(event)) for key, event in rows]
+        select = """SELECT key, event FROM mail
+            WHERE run = (SELECT key FROM runs WHERE id = ?) ORDER BY key"""
+        return [(key, _EVENTS.decode(event)) for key, event in self._query(select, run)]
 
     # Reading
 
     def exists(self, run: str) -> bool:
-        return bool(self._query("SELECT 1 FROM runs WHERE id = ?", run))
+        return bool(RUN_ID.fullmatch(run) and self._query("SELECT 1 FROM runs WHERE id = ?", run))
 
     def find(self, reference: str) -> str:
         """The run that an id, a unique prefix or `last` stands for."""
-        reference = reference.encode(errors="replace").decode()
         if self.exists(reference):
             return reference
+        rows = []
         if reference == "last":
             rows = self._query("SELECT id FROM runs ORDER BY key DESC LIMIT 1")
-        else:
-            rows = self._query("SELECT id FROM runs WHERE instr(id, ?) = 1", reference)
-        matches = [run for (run,) in rows if reference]
+        elif RUN_ID.fullmatch(reference):
+            select = "SELECT id FROM runs WHERE substr(id, 1, ?) = ?"
+            rows = self._query(select, len(reference), reference)
+        matches = [run for (run,) in rows]
         if len(matches) > 1:
             raise Refusal(
                 f"`{reference}` starts several runs ({listing(matches)}): give more of it"
             )
         if not matches:
-            raise Refusal(f"there is no run `{reference}` in {self.home}: see `looprun runs`")
+            place = self.database.name
+            raise Refusal(f"there is no run `{reference}` in {place}: see `looprun runs`")
         return str(matches[0])
 
     def records(self, run: str, after: int = 0) -> Iterator[Record]:
@@ -195,9 +195,12 @@ class Journal:
 
     def results(self, status: Status | None = None, limit: int | None = None) -> list[Result]:
         """The newest first. A run that has halted is not folded again: its result was saved."""
-        select = "SELECT id, status, result FROM runs WHERE ? IS NULL OR status IN (?, 'running')"
+        where, wanted = ("WHERE status IN (?, 'running')", [status]) if status else ("", [])
+        select = f"SELECT id, status, result FROM runs {where} ORDER BY key DESC"
+        if limit and not status:
+            select += f" LIMIT {limit:d}"
         found = []
-        for run, saved_status, saved in self._query(f"{select} ORDER BY key DESC", status, status):
+        for run, saved_status, saved in self._query(select, *wanted):
             result = self.result(run) if saved_status == "running" else _RESULTS.decode(saved)
             if status in (None, result.status):
                 found.append(result)
@@ -209,17 +212,9 @@ class Journal:
         return {run for (run,) in self._query("SELECT id FROM runs WHERE updated <= ?", moment)}
 
     def is_live(self, run: str) -> bool:
-        try:
-            # Long enough to outwait another reader that is asking the same.
-            with self.own(run, patience=0.06):
-                return False
-        except Busy:
-            return True
+        return self.database.is_locked(run)
 
     def _key(self, run: str) -> int:
         if not (rows := self._query("SELECT key FROM runs WHERE id = ?", run)):
             raise Refusal(f"run {run} has been pruned")
         return int(rows[0][0])
-
-    def _lock_path(self, run: str) -> Path:
-        return self.home / "locks" / f"{run}.lock"

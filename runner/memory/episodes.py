@@ -15,6 +15,7 @@ _ENDINGS = {
     "repeats": "It was ended for repeating the same calls.",
     "budget": "It was cut short by the budget.",
     "interrupted": "It was interrupted, and may have left its work half done.",
+    "lost": "Its machine was lost, and with it what these calls wrote in the workspace.",
     "timeout": "It was ended at its timeout.",
 }
 _LABEL_BYTES = 100

@@ -148,6 +148,8 @@ def _of_the_files(event: ev.Event, state: State) -> Iterator[Line]:
                 f"protected: {listing([*protected], 12) or 'new test-runner configuration'}",
                 "dim",
             )
+        case ev.Moved(root):
+            yield f"working in a new copy, made from the last snapshot: {root}", "dim"
         case ev.FilesChanged(by="user", paths=paths) if paths:
             yield f"keeping your changes to {listing([*paths])}", "cyan"
         case ev.FilesSaved(why="tamper" | "check", paths=paths):

@@ -15,6 +15,10 @@ _ALWAYS = re.compile(
     f"({_PROVIDERS})_API_KEY|ANTHROPIC_AUTH_TOKEN|AWS_BEARER_TOKEN_BEDROCK|AZURE_AD_TOKEN"
     "|AIDER_(\\w+_)?API_KEY|CLAUDE_CODE_OAUTH_TOKEN|HF_TOKEN|REPLICATE_API_TOKEN"
 )
+# With these a command could rewrite the journal, or speak for looprun to its servers.
+_LOOPRUNS_OWN = re.compile(
+    "LOOPRUN_DATABASE_URL|TEMPORAL_API_KEY|OTEL_EXPORTER_OTLP_(TRACES_)?HEADERS"
+)
 # Cloud credentials are model keys only in a run that uses that cloud's models.
 _AWS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
 _CLOUDS = {
@@ -29,8 +33,12 @@ def variables_for(model_name: str) -> tuple[str, ...]:
     return _CLOUDS.get(provider, (f"{provider.upper()}_API_KEY",))
 
 
+def is_model_key(name: str) -> bool:
+    return bool(_ALWAYS.fullmatch(name))
+
+
 def without_keys(environment: Mapping[str, str], named: Iterable[str]) -> dict[str, str]:
-    """`environment` less the well-known model keys and the variables in `named`."""
+    """`environment` less the variables that `among` picks out."""
     kept = dict(environment.items())
     for name in among(kept, named):
         del kept[name]
@@ -38,6 +46,10 @@ def without_keys(environment: Mapping[str, str], named: Iterable[str]) -> dict[s
 
 
 def among(names: Iterable[str], named: Iterable[str] = ()) -> list[str]:
-    """Those of `names` that are well-known model keys, or are in `named`."""
+    """Those of `names` that are well-known model keys, looprun's own secrets, or in `named`."""
     also = set(named)
-    return [name for name in names if name in also or _ALWAYS.fullmatch(name)]
+    return [
+        name
+        for name in names
+        if name in also or is_model_key(name) or _LOOPRUNS_OWN.fullmatch(name)
+    ]

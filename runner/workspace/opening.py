@@ -1,9 +1,10 @@
 """Getting a workspace ready: its first snapshot, its isolated copy, and its `setup`."""
 
+import tempfile
 from pathlib import Path
 
 from runner.core.deadline import Deadline
-from runner.core.events import Noticed, WorkspaceOpened
+from runner.core.events import Moved, Noticed, WorkspaceOpened
 from runner.core.ports import RunError
 from runner.core.text import head_and_tail
 from runner.workspace import editable, snapshots, tree
@@ -16,10 +17,25 @@ from runner.workspace.workspace import Workspace
 _SETUP_SECONDS = 3_600
 
 
-def is_there(workspace: Workspace) -> bool:
-    """A copy that is half made is not: what it lacks would be taken for the user's deletions."""
-    isolated = workspace.root != workspace.original
-    return workspace.root.is_dir() and not (isolated and _unfinished(workspace).exists())
+def is_there(guard: Guard) -> bool:
+    """A copy that is half made, or that the run has moved on from, is not.
+
+    What it lacks would be taken for the user's deletions.
+    """
+    workspace = guard.workspace
+    if workspace.root == workspace.original or not workspace.root.is_dir():
+        return workspace.root.is_dir()
+    return _seal(workspace, guard.files.moves).exists()
+
+
+def move_here(guard: Guard) -> None:
+    """Give up the copy that the run had, wherever that is. `open_workspace` makes the new one."""
+    root, recorder = guard.workspace.root, guard.recorder
+    if root.exists():
+        aside = Path(tempfile.mkdtemp(prefix="earlier-", dir=root.parent))
+        root.replace(aside)
+        recorder.record(Noticed(f"An outdated copy has been moved to {aside}."))
+    recorder.record(Moved(str(root)))
 
 
 def open_workspace(guard: Guard, deadline: Deadline) -> None:
@@ -38,7 +54,8 @@ def open_workspace(guard: Guard, deadline: Deadline) -> None:
 
 def _make_copy(guard: Guard, deadline: Deadline) -> None:
     workspace, files, blobs = guard.workspace, guard.files, guard.recorder.blobs
-    _unfinished(workspace).touch()
+    for seal in workspace.root.parent.glob("made-*"):
+        seal.unlink()
     if workspace.root.exists():
         tree.remove(workspace.root)
     workspace.root.mkdir()
@@ -50,11 +67,11 @@ def _make_copy(guard: Guard, deadline: Deadline) -> None:
         work = tree.with_obstacles(workspace.root, guard.snapshots[files.snapshot].delta)
         tree.write_entries(workspace.root, work, blobs)
     guard.note("command")
-    _unfinished(workspace).unlink()
+    _seal(workspace, files.moves).touch()
 
 
-def _unfinished(workspace: Workspace) -> Path:
-    return workspace.root.with_suffix(".unfinished")
+def _seal(workspace: Workspace, moves: int) -> Path:
+    return workspace.root.with_name(f"made-{moves}")
 
 
 def _take_first_snapshot(guard: Guard, include: tuple[str, ...] | None) -> None:

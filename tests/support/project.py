@@ -122,7 +122,7 @@ class Project:
     def judge_prompts(self):
         """Of the only run."""
         calls = [event for event in self.events("call_started") if event["role"] == "judge"]
-        with Journal(self.home) as journal:
+        with Journal() as journal:
             sent = (journal.blobs(call["run"]).get(call["prompt"]) for call in calls)
             return [json.loads(request)["messages"][-1]["text"] for request in sent]
 

@@ -23,6 +23,15 @@ def _ready(state: State, event: ev.WorkspaceReady) -> None:
 
 
 @transition
+def _moved(state: State, event: ev.Moved) -> None:
+    files = state.files
+    if files.unsaved and state.step:
+        state.step.ending = "lost"  # Its conversation is about files that are not there.
+    files.root, files.unsaved = event.root, False
+    files.moves += 1
+
+
+@transition
 def _changed(state: State, event: ev.FilesChanged) -> None:
     files = state.files
     files.snapshot, files.base, files.unsaved = event.snapshot, event.base, False

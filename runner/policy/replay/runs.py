@@ -44,15 +44,24 @@ class Candidate:
                 workspace=Path(source.workspace) if os.path.isdir(source.workspace) else Path.cwd(),
             )
 
-        spec = loaded(self.settings)
+        spec, as_it_ran = loaded(self.settings), {}
         # A spec that names no model is about whichever the run was given.
         if not self.model and _maker(spec.source) == EMBEDDED_DEFAULT and _maker(source):
-            spec = loaded({**self.settings, "models.maker": _maker(source)})
+            as_it_ran["models.maker"] = _maker(source)
+        # Batches and workers isolate a run whose spec does not say.
+        if _isolate(spec.source) is None and _isolate(source):
+            as_it_ran["workspace.isolate"] = True
+        if as_it_ran:
+            spec = loaded(self.settings | as_it_ran)
         return admit(spec, run, self.models)[0]
 
 
 def _maker(source: Source) -> Any:
     return source.document.get("models", {}).get("maker")
+
+
+def _isolate(source: Source) -> Any:
+    return source.document.get("workspace", {}).get("isolate")
 
 
 def runs_of(journal: Journal, candidate: Candidate, references: tuple[str, ...]) -> list[str]:

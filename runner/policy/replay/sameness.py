@@ -20,7 +20,7 @@ from runner.spec.model import SubGoal
 _OF_A_SUBGOAL = ("budget", "keep", "if_passing", "commit", "needs", "unbound", "maker", "checks")
 _OF_A_SPEC = (
     *("budget", "brakes", "handoff", "commit", "subgoals", "declared", "goal", "workspace"),
-    *("source", "document", "bindings", "name", "description", "key_variables"),
+    *("source", "document", "bindings", "name", "description", "key_variables", "audit_sample"),
 )
 _WORDS = {
     "run_goal": "goal",
