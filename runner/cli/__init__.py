@@ -25,6 +25,7 @@ _COMMANDS = {
     "replaying": ("replay",),
     "history": ("runs", "show", "trace", "restore", "prune"),
     "review": ("inbox", "approve", "revise", "reject", "steer", "cancel"),
+    "serving": ("ui",),
     "learning": ("stats", "audit"),
 }
 _MODULES = {command: module for module, commands in _COMMANDS.items() for command in commands}

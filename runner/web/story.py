@@ -1,0 +1,256 @@
+"""A run's records, arranged as a person reads them: steps, and what happened around them."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+import msgspec
+
+from runner.core import events as ev
+from runner.core import fold
+from runner.core.budget import Charge
+from runner.core.messages import Message, Request, ToolCall
+from runner.core.result import Result, result_of
+from runner.core.verdict import Round, Verdict
+from runner.journal.store import Journal
+from runner.report import narration
+from runner.spec.problems import Refusal
+from runner.web.secrecy import Secrecy
+
+_ANSWERS = {"approve": "Approved", "revise": "Sent back", "reject": "Rejected"}
+_ROUNDS = {"baseline": "Before any work", "recheck": "Checked again"}
+_TONES = {"green": "good", "red": "bad", "yellow": "warn", "cyan": "person"}
+_NARRATED = (
+    ev.Noticed
+    | ev.SubgoalBound
+    | ev.SubgoalReopened
+    | ev.SubgoalSkipped
+    | ev.Notified
+    | ev.StepCut
+    | ev.RepeatsWarned
+    | ev.FilesChanged
+    | ev.Undone
+    | ev.CommitFinished
+)
+
+
+@dataclass
+class ToolUse:
+    call: ToolCall
+    outcome: str = ""  # Empty until it has a result.
+    result: str = ""
+
+
+@dataclass
+class Call:
+    """To a model, or to an agent program."""
+
+    kind: ClassVar = "call"
+    seq: int
+    last_seq: int
+    number: int
+    role: str
+    model: str
+    reply: str | None = None
+    error: str = ""
+    charge: Charge | None = None
+    tools: list[ToolUse] = field(default_factory=list)
+
+
+@dataclass
+class Note:
+    kind: ClassVar = "note"
+    seq: int
+    title: str
+    text: str = ""
+    tone: str = ""
+
+
+@dataclass
+class Heading:
+    kind: ClassVar = "heading"
+    seq: int
+    title: str
+
+
+@dataclass
+class Checks:
+    """A round that belongs to no step."""
+
+    kind: ClassVar = "checks"
+    seq: int
+    title: str
+    round: Round
+
+
+@dataclass
+class Step:
+    kind: ClassVar = "step"
+    seq: int
+    last_seq: int
+    subgoal: str
+    started: ev.StepStarted
+    entries: list["Entry"] = field(default_factory=list)
+    turns: int = 0
+    charge: Charge = field(default_factory=Charge)
+    seconds: float = 0
+    changed: tuple[str, ...] = ()
+    tampered: set[str] = field(default_factory=set)
+    touched_protected: bool = False
+    verdicts: list[Verdict] = field(default_factory=list)
+    round: Round | None = None
+
+    @property
+    def number(self) -> int:
+        return self.started.step
+
+
+Entry = Call | Note | Heading | Checks | Step
+
+
+class Story:
+    def __init__(self, journal: Journal, run: str, *, shared: bool = False) -> None:
+        """A story that is `shared` says of a hidden check only how it came out."""
+        self.entries: list[Entry] = []
+        self.steps: dict[int, Step] = {}
+        self.calls: dict[int, Call] = {}
+        self._unanswered: defaultdict[str, list[tuple[Call, ToolUse]]] = defaultdict(list)
+        self._step: Step | None = None
+        records = journal.records(run)
+        self.state = state = fold.begin(run, next(records))
+        self.secrecy = Secrecy(state.source, applies=shared)
+        for record in records:
+            elapsed, asked = state.ledger.seconds, state.handoff
+            fold.apply(state, record)
+            if step := self._step:
+                step.last_seq = record.seq
+                step.seconds += record.elapsed - elapsed
+            event = self.secrecy.event(record.event, state, asked)
+            self._of_calls(record.seq, event)
+            self._of_steps(record.seq, event)
+            self._of_people(record.seq, event, asked)
+        # Only the journal can tell a run that goes on from one whose process has died.
+        is_in_doubt = state.status == "running" and not journal.is_live(run)
+        result = journal.result(run) if is_in_doubt else result_of(state)
+        self.result: Result = self.secrecy.result(result, state)
+
+    @property
+    def goal(self) -> str:
+        """As the spec has it. Filling it in would need the run's environment."""
+        return str(self.state.source.document["goal"])
+
+    def _add(self, entry: Entry) -> None:
+        (self._step.entries if self._step else self.entries).append(entry)
+
+    def _of_calls(self, seq: int, event: ev.Event) -> None:
+        match event:
+            case ev.CallStarted(number, role, model):
+                is_sub = role == "maker" and self.state.step and self.state.step.delegate
+                self._begin(Call(seq, seq, number, "sub-agent" if is_sub else role, model))
+            case ev.AgentStarted(number, agent):
+                self._begin(Call(seq, seq, number, "agent", agent))
+            case ev.CallFinished(number, reply, charge=charge):
+                call = self._settle(seq, number, charge)
+                call.reply = reply.message.text
+                call.tools = [ToolUse(each) for each in reply.message.calls]
+                for use in call.tools:
+                    self._unanswered[use.call.id].append((call, use))
+            case ev.AgentFinished(number, text, charge):
+                self._settle(seq, number, charge).reply = text
+            case ev.CallFailed(number, error, charge):
+                self._settle(seq, number, charge).error = error
+            case ev.AgentFailed(number, charge):
+                self._settle(seq, number, charge).error = "The program could not work."
+            case ev.ToolFinished(call_id, text, outcome):
+                self._answer(seq, call_id, outcome, text)
+
+    def _begin(self, call: Call) -> None:
+        self.calls[call.number] = call
+        self._add(call)
+
+    def _settle(self, seq: int, number: int, charge: Charge) -> Call:
+        call = self.calls[number]
+        call.last_seq, call.charge = seq, charge
+        if self._step:
+            self._step.charge += charge
+            self._step.turns = self.state.step.turns if self.state.step else 0
+        return call
+
+    def _answer(self, seq: int, call_id: str, outcome: str, text: str) -> None:
+        # The latest, since a sub-agent's call may have the id of the call that began it.
+        call, use = self._unanswered[call_id].pop()
+        call.last_seq, use.outcome, use.result = seq, outcome, text
+
+    def _of_steps(self, seq: int, event: ev.Event) -> None:
+        step, state = self._step, self.state
+        match event:
+            case ev.SubgoalStarted() if len(state.goals) > 1:
+                [(line, _)] = narration.tell(event, state)
+                self._add(Heading(seq, line.strip("\n▶ ")))
+            case ev.StepStarted(number) if state.active:
+                self._step = self.steps[number] = Step(seq, seq, state.active.name, event)
+                self.entries.append(self._step)
+            case ev.Observed(changed=changed) if step:
+                step.changed = changed
+            case ev.FilesChanged(by="maker", protected=True) if step:
+                step.touched_protected = True
+            case ev.FilesSaved(why="tamper", paths=paths) if step:
+                step.tampered.update(paths)
+            case ev.Checked() if step:
+                step.verdicts = [*map(self.secrecy.verdict, state.verdicts)]
+            case ev.Verified(name, purpose) if found := state.goals[name].round:
+                found = Round(tuple(map(self.secrecy.verdict, found.verdicts)), found.checks)
+                if step and purpose == "step":
+                    step.verdicts, step.round, self._step = [*found.verdicts], found, None
+                elif purpose == "baseline" or not found.passed:
+                    whose = f": {name}" if purpose == "recheck" else ""
+                    self._add(Checks(seq, _ROUNDS[purpose] + whose, found))
+
+    def _of_people(self, seq: int, event: ev.Event, asked: ev.HandedOff | None) -> None:
+        match event:
+            case ev.Steered(text):
+                self._add(Note(seq, "Steered", text, "person"))
+            case ev.HandedOff(reason=reason, then=then, blocker=blocker):
+                self._add(Note(seq, f"Handoff at {reason}: {then}", blocker, "warn"))
+            case ev.Answered(answer=answer, text=text):
+                self._add(Note(seq, _ANSWERS[answer], text, "person"))
+                if asked and asked.reason == "before_tool" and answer != "approve":
+                    self._refuse(seq)
+            case ev.Audited(good, note):
+                self._add(Note(seq, f"Audited: {'good' if good else 'bad'}", note, "person"))
+            case ev.RunResumed():
+                self._add(Note(seq, "Resumed", tone="person"))
+            case ev.RunEnded(status, reason, message):
+                tone = "good" if status == "passed" else "bad"
+                self._add(Note(seq, f"Ended: {status} ({reason})", message, tone))
+            case ev.WindowCompacted(summary=summary):
+                self._add(Note(seq, "Older turns were shortened to fit the window", summary))
+            case _ if isinstance(event, _NARRATED):
+                for line, style in narration.tell(event, self.state):
+                    tone = _TONES.get(style.removeprefix("bold "), "")
+                    self._add(Note(seq, line.strip(), tone=tone))
+
+    def _refuse(self, seq: int) -> None:
+        assert self.state.step
+        turns = reversed(self.state.step.window.turns)
+        refusal = next(message for message in turns if message.answers)
+        self._answer(seq, refusal.answers, "refused", refusal.text)
+
+
+def prompt_of(journal: Journal, run: str, call: int) -> tuple[Message, ...]:
+    """The messages that a call sent. An embedder's has none."""
+    records = journal.records(run)
+    state = fold.begin(run, next(records))
+    for record in records:
+        fold.apply(state, record)
+        match record.event:
+            case ev.CallStarted(call=number, prompt=blob) if number == call and blob:
+                return msgspec.json.decode(journal.blobs(run).get(blob), type=Request).messages
+            case ev.CallStarted(call=number, role="embedder") if number == call:
+                return ()
+            case ev.CallStarted(call=number) if number == call and state.step:
+                return state.step.window.messages
+            case ev.AgentStarted(call=number) if number == call and state.step:
+                told = (m.text for m in state.step.own.messages if m.role in ("system", "user"))
+                return (Message("user", "\n\n".join(told)),)
+    raise Refusal(f"run {run} has made no call {call}")
