@@ -250,7 +250,8 @@ def test_a_span_that_has_lost_its_receipt_is_sent_again_unchanged(project, recei
     wait_for(lambda: receipts.exists() and receipts.stat().st_size == 8 * len(before))
     receipts.unlink()
 
-    assert project.finish(project.start("approve", "last")).code == 0
+    assert project.cli("approve", "last").code == 0
+    receiver.wait(3)
 
     assert receiver.spans[len(before) : 2 * len(before)] == before
 
@@ -268,6 +269,15 @@ def test_what_a_collector_refused_is_sent_when_the_run_goes_on(project, receiver
     assert_whole(receiver, outcome)
     [warning] = caplog.messages
     assert "not reaching the OpenTelemetry collector" in warning and "401" in warning
+
+
+def test_a_header_that_cannot_be_sent_is_not_quoted(project, receiver, caplog):
+    os.environ["OTEL_EXPORTER_OTLP_HEADERS"] = "authorization=Bearer%0ACREDENTIAL"
+
+    assert run(project).code == 0
+
+    [warning] = wait_for(lambda: caplog.messages)
+    assert "OTEL_EXPORTER_OTLP_HEADERS" in warning and "CREDENTIAL" not in warning
 
 
 def test_runs_on_threads_have_a_trace_each(project, receiver):
@@ -345,6 +355,7 @@ def test_the_standard_variables_are_followed(project, receiver):
     ].resource.items()
 
 
+@pytest.mark.thorough
 def test_spans_arrive_over_grpc_before_the_process_ends(project):
     prepare(project)
     with GrpcReceiver() as receiver:
@@ -429,7 +440,9 @@ def assert_unharmed(project):
     assert "Traceback" not in outcome.stderr and "credential" not in outcome.stderr.lower()
 
 
-@pytest.mark.parametrize("protocol", ["http/protobuf", "grpc"])
+@pytest.mark.parametrize(
+    "protocol", ["http/protobuf", pytest.param("grpc", marks=pytest.mark.thorough)]
+)
 def test_a_collector_that_is_down_harms_no_run(project, protocol):
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))

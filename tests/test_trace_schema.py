@@ -94,13 +94,18 @@ def test_a_damaged_row_is_invalid(damage):
     assert validator.is_valid(row) and not validator.is_valid(row | damage)
 
 
-def test_the_manuals_recipe_loads_traces_into_duckdb(project):
+@pytest.mark.parametrize("by_shell", [False, pytest.param(True, marks=pytest.mark.thorough)])
+def test_the_manuals_recipe_loads_traces_into_duckdb(project, by_shell):
     spent = project.run(SPEC, maker=["No.", "No.", *FINISH])["usage"]["tokens"]
     tokens = MarkdownIt().parse((REPOSITORY / "docs/traces.md").read_text())
     blocks = [(token.info, token.content) for token in tokens if token.type == "fence"]
     [export] = [text for kind, text in blocks if kind == "sh" and "events.jsonl" in text]
 
-    subprocess.run(["sh", "-ec", export], check=True)
+    if by_shell:
+        subprocess.run(["sh", "-ec", export], check=True)
+    else:
+        events, steps = project.cli("trace", "last"), project.cli("trace", "last", "--steps")
+        project.write({"events.jsonl": events.stdout, "steps.jsonl": steps.stdout})
     with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
         spend, failures = (database.sql(text).fetchall() for kind, text in blocks if kind == "sql")
 

@@ -7,7 +7,7 @@ from contextvars import ContextVar
 
 from opentelemetry import trace
 from opentelemetry.context import Context
-from opentelemetry.sdk.resources import SERVICE_NAME, OTELResourceDetector, Resource
+from opentelemetry.sdk.resources import OTELResourceDetector, Resource
 from opentelemetry.sdk.trace import ReadableSpan, TracerProvider
 from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
 from opentelemetry.sdk.trace.id_generator import IdGenerator
@@ -17,6 +17,8 @@ from runner.telemetry import conventions
 from runner.telemetry.span import Span
 
 _SAMPLED = trace.TraceFlags(trace.TraceFlags.SAMPLED)
+# In place of the libraries' own messages, which quote the header. It may be a credential.
+_BAD_HEADER = "a header was refused, so check OTEL_EXPORTER_OTLP_HEADERS"
 _listener: ContextVar[Callable[[str], None] | None] = ContextVar("listener", default=None)
 
 
@@ -37,8 +39,7 @@ class Collector:
             if name.startswith("opentelemetry.") and isinstance(logger, logging.Logger):
                 logger.addFilter(_is_anothers)
         self._ids = _GivenIds()
-        # What the SDK says of a malformed header quotes it, and headers are credentials.
-        with _diverting_logs(lambda _: None):
+        with _diverting_logs(lambda _: None):  # It quotes a header that it cannot parse.
             self._exporter = exporter()
         provider = TracerProvider(
             resource=_resource(), id_generator=self._ids, shutdown_on_exit=False
@@ -75,11 +76,14 @@ class Collector:
         return made if isinstance(made, ReadableSpan) else None
 
     def export(self, spans: Sequence[ReadableSpan], on_trouble: Callable[[str], None]) -> bool:
-        with _diverting_logs(on_trouble):
+        def tell(why: str) -> None:
+            on_trouble(_BAD_HEADER if "header" in why.lower() else why)
+
+        with _diverting_logs(tell):
             try:
                 return self._exporter.export(spans) is SpanExportResult.SUCCESS
-            except (ValueError, TypeError):  # How gRPC refuses a header, which it then quotes.
-                on_trouble("gRPC cannot make the request: see to OTEL_EXPORTER_OTLP_HEADERS")
+            except (ValueError, TypeError):  # One of the ways in which gRPC refuses a header.
+                on_trouble(_BAD_HEADER)
                 return False
 
 
@@ -101,9 +105,12 @@ def _exporter(protocol: str) -> Callable[[], SpanExporter]:
 
 def _resource() -> Resource:
     """Nothing of this process, so that a span is the same whichever process sends it."""
-    own = Resource.create().attributes.items()
-    of_the_sdk = {name: value for name, value in own if name.startswith("telemetry.sdk.")}
-    return Resource({SERVICE_NAME: "looprun", **of_the_sdk}).merge(OTELResourceDetector().detect())
+    own = {
+        "service.name": "looprun",
+        "telemetry.sdk.name": "opentelemetry",
+        "telemetry.sdk.language": "python",
+    }
+    return Resource(own).merge(OTELResourceDetector().detect())
 
 
 def _nanoseconds(seconds: float) -> int:
