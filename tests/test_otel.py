@@ -280,6 +280,17 @@ def test_a_header_that_cannot_be_sent_is_not_quoted(project, receiver, caplog):
     assert "OTEL_EXPORTER_OTLP_HEADERS" in warning and "CREDENTIAL" not in warning
 
 
+def test_the_collectors_credential_does_not_reach_the_makers_shell(project, receiver):
+    os.environ["OTEL_EXPORTER_OTLP_HEADERS"] = "authorization=CREDENTIAL"
+
+    run(project, maker=[shell("env | grep ^OTEL_"), *FINISH])
+    receiver.wait()
+
+    seen = project.tool_results()[0]
+    assert "OTLP_ENDPOINT" in seen and "HEADERS" not in seen
+    assert receiver.headers[0]["authorization"] == "CREDENTIAL"
+
+
 def test_runs_on_threads_have_a_trace_each(project, receiver):
     prepare(project, {"workspace": {"isolate": True}})
     with ThreadPoolExecutor(4) as pool:
