@@ -8,6 +8,7 @@ from runner.spec.problems import Refusal
 EXTRAS = {
     "embedded": ("mistralrs",),
     "mcp": ("mcp",),
+    "otel": ("opentelemetry", "opentelemetry.sdk", "opentelemetry.exporter"),
     "recall": ("fastembed", "usearch"),
     "postgres": ("psycopg",),
 }
