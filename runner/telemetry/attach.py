@@ -4,6 +4,7 @@ import os
 import threading
 from functools import cache
 
+from runner import extras
 from runner.core import fold
 from runner.core.events import Record
 from runner.core.ports import Watcher
@@ -57,7 +58,7 @@ def _sender(protocol: str, variables: object, process: int) -> Sender | Unusable
 
         return Sender(Collector(protocol))
     except ImportError:
-        fix = 'run `pip install ".[otel]"` in looprun\'s checkout'
+        fix = extras.how_to_install("otel")
         return Unusable(f"they need an extra that is not installed, so {fix}")
     except (ValueError, LookupError, OSError, RuntimeError) as error:
         return Unusable(f"the SDK cannot use one of the OTEL_* variables ({error})")
