@@ -31,8 +31,8 @@ def ui(port: int, browse: bool | None, as_json: bool) -> None:
         )
     from runner.web.server import serving
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with serving(port=port) as served, suppress(KeyboardInterrupt):
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         if as_json:
             print_json({"url": served.url}, on_one_line=True)
         else:

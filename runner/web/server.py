@@ -32,6 +32,8 @@ def serving(home: Path | None = None, port: int = 0) -> Iterator[Served]:
     with Journal(home):
         pass  # A journal that cannot be used is reported now, and not on every page.
     with _listening(port) as listener:
+        # asyncio sets this only on sockets of its own. Without it, each response waits 40 ms.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         port = listener.getsockname()[1]
         token, ticket = secrets.token_urlsafe(24), secrets.token_urlsafe(24)
         config = uvicorn.Config(
