@@ -11,6 +11,8 @@ EXTRAS = {
     "otel": ("opentelemetry", "opentelemetry.sdk", "opentelemetry.exporter"),
     "recall": ("fastembed", "usearch"),
     "postgres": ("psycopg",),
+    "redis": ("redis",),
+    "sqs": ("boto3",),
 }
 
 
