@@ -7,6 +7,7 @@ from runner.spec.problems import Refusal
 # Each extra of the distribution, with the modules that show it to be installed.
 EXTRAS = {
     "embedded": ("mistralrs",),
+    "fleet": ("temporalio", "psycopg"),
     "mcp": ("mcp",),
     "otel": ("opentelemetry", "opentelemetry.sdk", "opentelemetry.exporter"),
     "recall": ("fastembed", "usearch"),

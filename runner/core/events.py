@@ -11,7 +11,9 @@ from runner.core.messages import Reply, Role, Usage
 from runner.core.verdict import Verdict
 from runner.spec.model import Binding, Source, Then
 
-Status = Literal["running", "passed", "error", "waiting", "budget", "stopped", "interrupted"]
+Status = Literal[
+    "queued", "running", "passed", "error", "waiting", "budget", "stopped", "interrupted"
+]
 Ending = Literal[
     "replied", "turns", "gave_up", "repeats", "budget", "interrupted", "timeout", "lost"
 ]

@@ -15,6 +15,7 @@ _HEADLINES = {
     "budget": "reached its budget",
     "stopped": "stopped",
     "interrupted": "was interrupted",
+    "queued": "is queued for a worker",
 }
 _AUDITS = {
     "due": "Sampled for a person to re-read.",
