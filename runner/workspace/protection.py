@@ -226,8 +226,9 @@ class Protection:
         # Both a link and what it leads to.
         real = (os.path.realpath(path.parent) + f"/{path.name}" for path in paths)
         both = {place for path in real for place in (path, os.path.realpath(path))}
-        inside = (p for p in map(Path, both) if p != self._root and p.is_relative_to(self._root))
-        return sorted({path.relative_to(self._root).as_posix() for path in inside})
+        root = os.path.join(self._root, "")
+        inside = (path.removeprefix(root) for path in both if path.startswith(root))
+        return sorted({str(PurePath(path.lstrip("/"))) for path in inside} - {"."})
 
 
 def _text(entry: Entry | None, blobs: Blobs) -> str:

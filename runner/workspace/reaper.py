@@ -25,6 +25,10 @@ class Reaper:
         self._own: set[int] = set()
         self._has_looked = False
 
+    def expect_no_leftovers(self) -> None:
+        """For a run that is only now beginning, which need not look through every process."""
+        self._has_looked = True
+
     def adopt(self, leader: int) -> None:
         self._own.add(leader)
         with self._list.open("a") as file:
