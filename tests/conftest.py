@@ -38,7 +38,11 @@ def _own_environment(tmp_path):
     """No test sees the developer's keys, models, runs or git settings."""
     inherited = without_keys(os.environ, ())
     environment = {
-        **{name: value for name, value in inherited.items() if not name.startswith("LOOPRUN_")},
+        **{
+            name: value
+            for name, value in inherited.items()
+            if not name.startswith(("LOOPRUN_", "OTEL_", "TEMPORAL_"))
+        },
         "LOOPRUN_HOME": str(tmp_path / "state"),
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         "PYTHONPATH": str(REPOSITORY),

@@ -1,20 +1,22 @@
 """The journal has one writer for each run, knows its format, and fails without losing anything."""
 
+import math
 import os
 import resource
 import sqlite3
 import threading
 from contextlib import closing
+from itertools import pairwise
 
 import pytest
 
 from runner.core.events import Noticed
-from runner.journal import migrations
+from runner.journal import migrations, recorder
 from runner.journal.database import Busy, JournalError
 from runner.journal.recorder import JournalRecorder
 from runner.journal.store import Journal
 from support import servers
-from support.project import call, shell, write
+from support.project import call, shell, wait_for, write
 
 SPEC = {"goal": "Make a", "checks": [{"shell": "test -f a"}]}
 A = [write("a", "1"), "Done."]
@@ -251,3 +253,46 @@ def test_prune_keeps_a_blob_until_the_last_run_that_uses_it_goes(project, kind):
     project.cli("prune", "--older-than", "0", "--unfinished")
 
     assert sql(project, "SELECT * FROM chunks") == sql(project, "SELECT * FROM events") == []
+
+
+def test_the_disk_is_flushed_before_each_effect_and_not_for_each_event(project, monkeypatch):
+    happened, append, sync = [], Journal.append, Journal.sync
+
+    def appending(self, run, record, *rest):
+        append(self, run, record, *rest)
+        happened.append(type(record.event).__name__)
+
+    monkeypatch.setattr(Journal, "append", appending)
+    monkeypatch.setattr(Journal, "sync", lambda self: (sync(self), happened.append("flush")))
+    monkeypatch.setattr(recorder, "_WAIT_SECONDS", math.inf)
+    spec = SPEC | {"commit": [{"copy": ["a"], "to": "out"}]}
+    assert project.run(spec, maker=[write("b", "1"), *A]).code == 0
+
+    after = {name: set() for name in happened}
+    for name, following in pairwise(happened):
+        after[name].add(following)
+    for name in (
+        "CallStarted",
+        "ToolStarted",
+        "Observed",
+        "CommitStarted",
+        "FilesSaved",
+        "RunEnded",
+    ):
+        assert after[name] == {"flush"}, name
+    assert after["CallFinished"] == {"ToolStarted", "flush"}
+    assert after["ToolFinished"] == {"CallStarted"}
+
+
+def test_a_wait_begins_with_a_flush_of_what_was_left_for_later(project, waiting, monkeypatch):
+    with Journal() as journal:
+        owner, flushes = JournalRecorder(journal, journal.state(waiting)), []
+        owner.state.status = "running"
+        monkeypatch.setattr(journal, "sync", lambda: flushes.append(owner.state.seq))
+        owner.record(Noticed("No effect follows."))
+        assert flushes == []
+
+        wait_for(lambda: owner.poll() or flushes)
+        owner.poll()
+
+        assert flushes == [owner.state.seq]

@@ -31,12 +31,6 @@ FINISH = [write("answer.txt", "Brest"), "Done."]
 YES = {"passed": True, "score": 0.9, "reason": "It is a port."}
 
 
-@pytest.fixture(autouse=True)
-def _no_collector_of_the_developers(_own_environment):
-    for name in [name for name in os.environ if name.startswith("OTEL_")]:
-        del os.environ[name]
-
-
 def aim_at(receiver):
     os.environ["OTEL_EXPORTER_OTLP_ENDPOINT"] = receiver.endpoint
     os.environ["OTEL_EXPORTER_OTLP_PROTOCOL"] = receiver.protocol

@@ -1,10 +1,13 @@
 """The command line, and the only place where errors become messages and exit codes."""
 
+import atexit
+import gc
 import glob
 import importlib
 import os
 import re
 import sys
+from functools import cache
 from typing import Any, NoReturn
 
 import click
@@ -23,12 +26,19 @@ _COMMANDS = {
     "comparing": ("diff",),
     "testing": ("test",),
     "replaying": ("replay",),
-    "history": ("runs", "show", "trace", "restore", "prune"),
+    "history": ("show", "trace", "restore", "prune"),
     "review": ("inbox", "approve", "revise", "reject", "steer", "cancel"),
     "serving": ("ui",),
-    "learning": ("stats", "audit"),
+    "overview": ("runs", "stats", "audit"),
 }
 _MODULES = {command: module for module, commands in _COMMANDS.items() for command in commands}
+
+
+@cache
+def _spare_the_collector() -> None:
+    """Left alone, it takes a third of a large import's time, and seconds more at exit."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def _misused(ctx: click.Context, error: click.UsageError) -> NoReturn:
@@ -49,6 +59,7 @@ class _Looprun(click.Group):
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        _spare_the_collector()
         ctx.meta["json"] = "--json" in args
         for arg in args:
             # Python hands over bytes that are not text as lone surrogates, which cannot be stored.

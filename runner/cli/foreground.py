@@ -1,6 +1,5 @@
 """A run in the foreground of this process: its view, its signals, its prompts and its exit code."""
 
-import gc
 import signal
 import sys
 import threading
@@ -48,7 +47,6 @@ def drive(journal: Journal, first: Callable[[Launcher], Result], as_json: bool) 
         result = _watched(launcher, answer)
     if as_json:
         print_json(result)
-    gc.freeze()  # Spares the collector a walk, seconds long, through litellm as the process ends.
     sys.exit(EXIT_CODES[result.status])
 
 

@@ -1,9 +1,9 @@
-"""Commands that read or clear the journal."""
+"""Commands that read one run, or clear old ones away."""
 
 import os
 import sys
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import click
 import msgspec
@@ -12,36 +12,28 @@ from runner.cli.durations import in_seconds
 from runner.cli.output import json_option, print_json, say
 from runner.control import remote
 from runner.control import restore as restoring
-from runner.core.events import Status
 from runner.core.summary import summary
 from runner.core.text import listing, plural
 from runner.journal.store import Journal
 from runner.report import tables
 from runner.report import trace as traces
 from runner.report.safe import printable
-
-
-@click.command()
-@click.option("--status", type=click.Choice(get_args(Status)), help="Only runs with this status.")
-@click.option("-n", "--limit", type=click.IntRange(1), help="Only this many.")
-@json_option
-def runs(status: Status | None, limit: int | None, as_json: bool) -> None:
-    """List runs, the newest first."""
-    with Journal() as journal:
-        results = journal.results(status, limit)
-    if as_json:
-        print_json(results)
-    else:
-        say(tables.runs(results) if results else "There are no runs to list.")
+from runner.spec.problems import Refusal
 
 
 @click.command()
 @click.argument("run")
 @click.option("--diff", is_flag=True, help="Print the run's changes to files instead.")
 @click.option("--step", type=click.IntRange(1), help="Print the changes of this step alone.")
+@click.option("--html", is_flag=True, help="Print the whole run as one self-contained page.")
 @json_option
-def show(run: str, diff: bool, step: int | None, as_json: bool) -> None:
+def show(run: str, diff: bool, step: int | None, html: bool, as_json: bool) -> None:
     """Show where RUN stands, and its steps."""
+    if html and (diff or step or as_json):
+        raise Refusal("--html holds the whole run: leave out --diff, --step and --json")
+    if html:
+        _print_page(run)
+        return
     with Journal() as journal:
         result = journal.result(journal.find(run))
         state = journal.state(result.run)
@@ -53,6 +45,13 @@ def show(run: str, diff: bool, step: int | None, as_json: bool) -> None:
     else:
         # Piped, it must still apply as a patch, line ends and all.
         click.echo(printable(changes) if sys.stdout.isatty() else os.fsencode(changes), nl=False)
+
+
+def _print_page(run: str) -> None:
+    from runner.web import standalone
+
+    with Journal() as journal:
+        click.echo(standalone.render(journal, journal.find(run)).encode())
 
 
 @click.command()

@@ -36,6 +36,9 @@ class Database(Protocol):
         With `alone`, no other connection's transaction is under way meanwhile.
         """
 
+    def sync(self) -> None:
+        """What is committed outlives the process at once. After this it outlives a power cut."""
+
     def lock(self, run: str, patience: float) -> AbstractContextManager[None]:
         """Raises `Busy`. The lock dies with its process, however that ends."""
 

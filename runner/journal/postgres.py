@@ -73,6 +73,9 @@ class PostgresDatabase:
                 finally:
                     self._in_transaction = False
 
+    def sync(self) -> None:
+        """The server has done so before it confirmed each commit."""
+
     @contextmanager
     def lock(self, run: str, patience: float) -> Iterator[None]:
         give_up_at = time.monotonic() + patience

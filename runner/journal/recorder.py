@@ -4,8 +4,9 @@ import threading
 import time
 from collections.abc import Iterator
 
+from runner.core import events as ev
 from runner.core import fold
-from runner.core.events import Event, Record, RunEnded, RunStarted, StepStarted, Ticked
+from runner.core.events import Event, Record, RunEnded, RunStarted, Ticked
 from runner.core.ports import Stopped, Watcher
 from runner.core.result import result_of
 from runner.core.state import State
@@ -16,6 +17,13 @@ from runner.journal.store import Journal
 INTERRUPTED = RunEnded("interrupted", "signal")
 TICK_SECONDS = 15
 _MAIL_SECONDS = 0.2
+# The disk is flushed once for each effect. Between one of these and the next event nothing is paid
+# for or changed, so they go with that event's flush, or with the one at the start of a wait.
+_NO_EFFECT_FOLLOWS = (
+    *(ev.StepStarted, ev.ToolFinished, ev.WindowCompacted, ev.Noticed, ev.Checked, ev.Verified),
+    *(ev.WorkspaceReady, ev.FilesChanged, ev.SubgoalPassed, ev.SubgoalClosed),
+)
+_WAIT_SECONDS = 0.02
 
 
 class JournalRecorder:
@@ -37,6 +45,7 @@ class JournalRecorder:
         self._owner = threading.current_thread()
         self._recorded_at = self._mail_read_at = time.monotonic()
         self._failure: JournalError | None = None
+        self._is_synced = True
 
     def record(self, event: Event, mail: int | None = None) -> None:
         if self._failure:
@@ -49,7 +58,7 @@ class JournalRecorder:
             at=round(time.time(), 3),
             elapsed=round(state.ledger.seconds + now - self._recorded_at, 6),
             subgoal=getattr(event, "subgoal", None) or active,
-            step=event.step if isinstance(event, StepStarted) else step,
+            step=event.step if isinstance(event, ev.StepStarted) else step,
             event=self._redactor.event(event),
         )
         was_running = state.status == "running"
@@ -57,6 +66,9 @@ class JournalRecorder:
         listed = None if was_running and state.status == "running" else result_of(state)
         try:
             self.journal.append(state.run, record, listed, mail)
+            self._is_synced = False
+            if listed or not _can_wait(event):
+                self._sync()
         except JournalError as error:
             # The state now holds an event that the journal lacks, so nothing may follow from it.
             self._failure = error
@@ -75,6 +87,8 @@ class JournalRecorder:
             raise Stopped(INTERRUPTED)
         if threading.current_thread() is not self._owner:
             return  # The journal is the owner's, who polls too while it waits for this thread.
+        if not self._is_synced and self.unrecorded_seconds() > _WAIT_SECONDS:
+            self._sync()
         if self.unrecorded_seconds() > TICK_SECONDS:
             self.record(Ticked())
         if time.monotonic() - self._mail_read_at > _MAIL_SECONDS:
@@ -90,6 +104,16 @@ class JournalRecorder:
                 self.record(event, mail=key)
         if self._interrupt.is_set() and self.state.status == "running":
             self.record(INTERRUPTED)
+
+    def _sync(self) -> None:
+        self.journal.sync()
+        self._is_synced = True
+
+
+def _can_wait(event: Event) -> bool:
+    if isinstance(event, ev.CallFinished):
+        return bool(event.reply.message.calls)  # The start of the first of them comes next.
+    return isinstance(event, _NO_EFFECT_FOLLOWS)
 
 
 def create_run(journal: Journal, run: str, started: RunStarted) -> State:

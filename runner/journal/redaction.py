@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from runner.core.events import Event
-from runner.spec.keys import without_keys
+from runner.spec.keys import among
 
 _Event = TypeVar("_Event", bound=Event)
 
@@ -19,7 +19,7 @@ _SHORTEST_KEY = 8
 class Redactor:
     def __init__(self, keys: Iterable[str] = ()) -> None:
         """Blanks out `keys`, and whichever well-known model keys the environment holds."""
-        well_known = os.environ.keys() - without_keys(os.environ, ()).keys()
+        well_known = among(os.environ)
         keys = [*keys, *(os.environ[name] for name in well_known)]
         real = {key.strip() for key in keys if len(key.strip()) >= _SHORTEST_KEY}
         patterns = map(re.escape, sorted(real, key=len, reverse=True))

@@ -1,6 +1,7 @@
 """The journal in a file of the state folder, with a file lock for each run."""
 
 import fcntl
+import os
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -29,7 +30,7 @@ class SqliteDatabase:
         if self._version() != len(migrations.SQLITE):
             self._migrate()
         self.query("PRAGMA foreign_keys = ON")
-        self.query("PRAGMA synchronous = FULL")
+        self.query("PRAGMA synchronous = NORMAL")  # `sync` does the rest.
 
     def close(self) -> None:
         self._connection.close()
@@ -47,6 +48,14 @@ class SqliteDatabase:
             self._connection.execute("BEGIN IMMEDIATE")
             with self._connection:
                 yield
+
+    def sync(self) -> None:
+        # SQLite would do this while it held the write lock. Here, many runs share one flush.
+        try:
+            with open(f"{self._path}-wal", "rb", buffering=0) as log:
+                os.fsync(log.fileno())
+        except OSError as error:
+            raise self._unusable(error) from error
 
     @contextmanager
     def lock(self, run: str, patience: float) -> Iterator[None]:

@@ -88,6 +88,7 @@ class Journal:
             insert = "INSERT INTO runs (id, status, updated, result) VALUES (?, ?, ?, ?)"
             self._query(insert, result.run, result.status, first.at, _json(result))
             self.append(result.run, first)
+        self.sync()
 
     def append(
         self, run: str, record: Record, result: Result | None = None, mail: int | None = None
@@ -104,6 +105,9 @@ class Journal:
                 self._query(update, result.status, record.at, _json(result), added[0][0])
             if mail is not None:
                 self._query("DELETE FROM mail WHERE key = ?", mail)
+
+    def sync(self) -> None:
+        self.database.sync()
 
     def blobs(self, run: str) -> BlobStore:
         return BlobStore(self.database, self._key(run))
@@ -130,6 +134,7 @@ class Journal:
 
     def post(self, run: str, event: Event) -> None:
         self._query("INSERT INTO mail (run, event) VALUES (?, ?)", self._key(run), _json(event))
+        self.sync()
 
     def mail(self, run: str) -> list[tuple[int, Event]]:
         select = """SELECT key, event FROM mail

@@ -1,18 +1,34 @@
-"""Commands by which a team learns from many runs."""
+"""Commands that look over many runs."""
 
 from datetime import UTC, datetime
+from typing import get_args
 
 import click
 
 from runner.cli.durations import in_seconds
 from runner.cli.output import json_option, print_json, say
 from runner.control import audit as auditing
+from runner.core.events import Status
 from runner.core.summary import summary
 from runner.core.text import listing
 from runner.journal.store import Journal
 from runner.report import stats_text, tables
 from runner.report.stats import by_spec
 from runner.spec.problems import Refusal, closest
+
+
+@click.command()
+@click.option("--status", type=click.Choice(get_args(Status)), help="Only runs with this status.")
+@click.option("-n", "--limit", type=click.IntRange(1), help="Only this many.")
+@json_option
+def runs(status: Status | None, limit: int | None, as_json: bool) -> None:
+    """List runs, the newest first."""
+    with Journal() as journal:
+        results = journal.results(status, limit)
+    if as_json:
+        print_json(results)
+    else:
+        say(tables.runs(results) if results else "There are no runs to list.")
 
 
 @click.command()

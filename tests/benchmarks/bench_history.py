@@ -1,0 +1,100 @@
+"""How long the readers take on 10,000 runs, and on a run of 2,000 turns. Each has one second.
+
+    python tests/benchmarks/bench_history.py
+
+Twenty real runs, of five specs with four outcomes, are stored 500 times each. Commands are timed as
+whole processes, and pages as requests to a server that is already up.
+"""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+import runner
+from runner.journal.store import Journal
+from runner.web.server import serving
+
+RUNS, TURNS, STEPS, REPEATS = 10_000, 39, 50, 7
+
+
+def run(name, replies, run_id=None, **spec):
+    Path("../replies.yaml").write_text(json.dumps({"maker": replies}))
+    model = {"name": "script/../replies.yaml", "price": {"input": 3, "output": 15}}
+    Path("spec.yaml").write_text(json.dumps({"name": name, "goal": "Work", "model": model, **spec}))
+    return runner.run("spec.yaml", run_id=run_id)
+
+
+def store_many():
+    spec = {"output": "letter.md", "checks": [{"match": "Dear"}], "audit": {"sample": 0.3}}
+    originals = [
+        run(f"spec-{number}", replies, **spec, budget={"steps": steps})
+        for number in range(5)
+        for replies, steps in ((["Dear"], 2), (["No", "Dear"], 9), (["No"] * 2, 2), (["No"] * 3, 9))
+    ]
+    with Journal() as journal:
+        for result in originals:
+            first, *rest = journal.records(result.run)
+            for number in range(1, RUNS // len(originals)):
+                copy = replace(result, run=f"{result.run}-{number}")
+                journal.create(first, copy)
+                with journal.database.transaction():
+                    for record in rest:
+                        journal.append(copy.run, record)
+
+
+def store_long():
+    for turn in range(TURNS):
+        Path(f"{turn}.txt").write_text(f"A line of file {turn}.\n" * 100)
+    step = [{"tool": "read", "args": {"path": f"{turn}.txt"}} for turn in range(TURNS)]
+    limits = {
+        "budget": {"steps": STEPS, "tokens": "unlimited", "usd": "unlimited"},
+        "brakes": {"no_progress": "unlimited"},
+    }
+    result = run("long", [*step, "Not yet."] * STEPS, "long", checks=[{"shell": "false"}], **limits)
+    assert result.usage.calls >= 2_000
+
+
+def command(*words):
+    subprocess.run([sys.executable, "-m", "runner", *words], check=True, capture_output=True)
+
+
+def page(url):
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url) as response:
+        response.read()
+
+
+def seconds(work):
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
+def main():
+    with tempfile.TemporaryDirectory() as base:
+        os.environ["LOOPRUN_HOME"] = f"{base}/state"
+        os.mkdir(f"{base}/work")
+        os.chdir(f"{base}/work")
+        store_many()
+        store_long()
+        with serving() as served:
+            commands = (["runs"], ["runs", "--json"], ["stats"], ["audit"])
+            readers = {" ".join(words): partial(command, *words) for words in commands} | {
+                f"the page /{path}": partial(page, served.url + path)
+                for path in ("", "stats", "inbox", "runs/long")
+            }
+            rounds = [[seconds(work) for work in readers.values()] for _ in range(REPEATS)]
+    for name, times in zip(readers, zip(*rounds, strict=True), strict=True):
+        print(f"{name}: median {statistics.median(times):.2f} s, slowest {max(times):.2f} s")
+
+
+if __name__ == "__main__":
+    main()
