@@ -1,12 +1,52 @@
 """Giving back the disk that finished runs' copies take. The journal still has their files."""
 
+from contextlib import suppress
+from pathlib import Path
+
 from runner.core.result import Result
+from runner.journal.database import Busy
 from runner.journal.store import Journal
 from runner.workspace import tree
+from runner.workspace.reaper import Reaper
+
+_ENDED = ("passed", "stopped", "budget")
 
 
 def discard_if_delivered(journal: Journal, result: Result) -> None:
-    """A pass has a message only when it has left work undelivered, and that work stays."""
     folder = journal.folder(result.run)
-    if result.passed and not result.message and folder.exists():
+    if _is_delivered(result) and folder.exists():
         tree.remove(folder)
+
+
+def clear_leftovers(journal: Journal) -> None:
+    """End the commands that a killed process left in this state folder, and drop spent copies."""
+    for folder in sorted(journal.home.glob("runs/*")):
+        # A run that this journal lacks belongs to another that uses the same folder.
+        if journal.exists(folder.name) and not _rests_in(folder, journal.saved_result(folder.name)):
+            with suppress(Busy), journal.own(folder.name, patience=0):
+                _clear(journal, folder)
+
+
+def _clear(journal: Journal, folder: Path) -> None:
+    Reaper(folder).end_all()
+    result = journal.saved_result(folder.name)
+    if _lies_in(folder, result):
+        discard_if_delivered(journal, result)
+    # While a run waited, a person may have edited the copy that it then left behind.
+    elif result.status in _ENDED and not journal.state(result.run).handoffs and folder.exists():
+        tree.remove(folder)
+
+
+def _is_delivered(result: Result) -> bool:
+    """A pass has a message only when it has left work undelivered, and that work stays."""
+    return result.passed and not result.message
+
+
+def _rests_in(folder: Path, result: Result) -> bool:
+    return result.status != "running" and _lies_in(folder, result) and not _is_delivered(result)
+
+
+def _lies_in(folder: Path, result: Result) -> bool:
+    """A run that is not isolated has no copy, and so no other place than this."""
+    root = Path(result.workspace)
+    return root.parent == folder or root.parts[-2:] != (result.run, "workspace")
