@@ -24,10 +24,11 @@ from runner.memory import recall
 from runner.memory.limits import require_goals_to_fit
 from runner.models.admission import admit
 from runner.models.meter import Meter
+from runner.models.purse import Payer, Purse
 from runner.models.registry import Models
 from runner.runtime import Runtime
 from runner.spec import build, load
-from runner.spec.model import Spec, declared_name
+from runner.spec.model import Source, Spec, declared_name
 from runner.spec.plans import Unfillable
 from runner.spec.problems import Failure, Refusal
 from runner.tools import table
@@ -57,6 +58,7 @@ class Launcher:
     watcher: Watcher = field(default_factory=Watcher)
     interrupt: threading.Event = field(default_factory=threading.Event)
     models: Models = field(default_factory=Models)
+    purse: Purse | None = None
 
     def start(self, spec: Spec, run: str) -> Result:
         with self.journal.own(run):
@@ -74,7 +76,7 @@ class Launcher:
     def create(
         self, spec: Spec, run: str, *, with_makers: bool = True
     ) -> tuple[Spec, JournalRecorder]:
-        version = provenance.spec_hash(spec.source), provenance.spec_commit(spec.source)
+        version = provenance.spec_hash(spec.source), self.spec_commit(spec.source)
         spec, notices = self._admit(spec, run, with_makers=with_makers)
         started = RunStarted(spec.name, spec.source, tuple(spec.subgoals), *version)
         state = create_run(self.journal, run, _redactor(spec).event(started))
@@ -105,6 +107,12 @@ class Launcher:
                 return result_of(state)
             return self._go_on(state, settings, answered)
 
+    def spec_commit(self, source: Source) -> str | None:
+        return provenance.spec_commit(source)
+
+    def survey(self, spec: Spec) -> IgnoreRules:
+        return survey_workspace(spec, self.journal.home)
+
     def recorder(self, state: State, spec: Spec | None = None) -> JournalRecorder:
         redactor = _redactor(spec) if spec else Redactor()
         watcher = telemetry.watching(self.journal, state, self.watcher)
@@ -124,12 +132,13 @@ class Launcher:
             root=scratch / "workspace" if spec.workspace.isolate else spec.workspace.path,
             scratch=scratch,
             home=home,
-            ignore=ignore or survey_workspace(spec, home),
+            ignore=ignore or self.survey(spec),
         )
-        meter = Meter(spec, recorder, self.models)
+        payer = Payer(recorder, self.purse) if self.purse else recorder
+        meter = Meter(spec, payer, self.models)
         workspace.processes.end_all()  # What a process that was killed left running.
         try:
-            runtime = Runtime(spec, recorder, workspace, Guard(workspace, recorder), meter)
+            runtime = Runtime(spec, payer, workspace, Guard(workspace, recorder), meter)
             with runtime.resources:
                 yield runtime
         finally:
@@ -139,7 +148,7 @@ class Launcher:
     def _begin(self, spec: Spec, run: str) -> Result:
         self.watcher.on_spec(spec, run)
         with _claiming(spec):
-            ignore = survey_workspace(spec, self.journal.home)
+            ignore = self.survey(spec)
             spec, recorder = self.create(spec, run)
             with self.runtime(spec, recorder, ignore) as runtime:
                 loop(runtime)

@@ -1,6 +1,9 @@
 """The one way to call a model: reserve the worst case, call, settle, and retry what will pass."""
 
 import math
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import zip_longest
@@ -20,9 +23,13 @@ from runner.models.fallbacks import Outages, with_fallbacks
 from runner.models.feed import Feed
 from runner.models.pacing import Pacer
 from runner.models.protocol import Attempt, ModelError
+from runner.models.purse import Payer
 from runner.models.registry import Models
 from runner.spec import units
 from runner.spec.model import ModelSpec, Spec
+
+# The in-process engine is loaded once, and serves one call at a time, however many runs ask.
+_EMBEDDED = threading.Lock()
 
 
 class TooLong(Exception):
@@ -62,7 +69,8 @@ class Meter:
             if misfit and self._outages.is_resting(model):
                 break
             try:
-                reply = self._ask_one(replace(call, model=model), following)
+                with self._turn_at(model):
+                    reply = self._ask_one(replace(call, model=model), following)
             except (TooLong, OverBudget) as error:
                 # Another fallback may have a larger window or a lower price.
                 self.deadline.poll()
@@ -103,6 +111,18 @@ class Meter:
         if isinstance(longest, Cap):
             raise OverBudget(longest)
         return longest
+
+    @contextmanager
+    def _turn_at(self, model: ModelSpec) -> Iterator[None]:
+        if not model.name.startswith("embedded/"):
+            yield
+            return
+        while not _EMBEDDED.acquire(timeout=0.05):
+            self.deadline.poll()
+        try:
+            yield
+        finally:
+            _EMBEDDED.release()
 
     def _ask_one(self, call: Call, following: ModelSpec | None) -> Reply:
         self.longest_reply(call)  # No download for a call that cannot be made.
@@ -147,6 +167,10 @@ class Meter:
     def _reserve(self, call: Call, request: Request) -> CallStarted:
         max_tokens = self.longest_reply(call)
         worst = self.worst_case(call.model, budget.prompt_bound(request, call.model.name))
+        if isinstance(self.recorder, Payer):
+            shortest = self.models[call.model].profile.shortest_reply
+            demand = worst + call.keep_back
+            max_tokens = self.recorder.hold(demand, self.deadline.poll, max_tokens, shortest)
         started = CallStarted(
             call=self.recorder.state.ledger.calls + 1,
             role=call.role,
