@@ -20,6 +20,7 @@ from runner.spec.problems import Failure, Refusal, SpecError, closest
 # Each command's module is imported only when it is used, so that the quick ones stay quick.
 _COMMANDS = {
     "running": ("run", "resume", "check"),
+    "batching": ("batch",),
     "specs": ("validate", "schema"),
     "starting": ("init",),
     "doctoring": ("doctor",),

@@ -1,13 +1,12 @@
 """Write an isolated run's changes to the original workspace."""
 
 from runner.commit.base import Job, Outcome, refusal
+from runner.commit.claims import claims_of
 from runner.core.text import listing, plural
 from runner.spec.model import ApplyCommit
 from runner.workspace import lock, tree
 from runner.workspace.guard import overwrite
 from runner.workspace.snapshots import Changes, files_in, targets_of
-
-_PATIENCE = 30
 
 
 def deliver(commit: ApplyCommit, job: Job) -> Outcome:
@@ -29,8 +28,9 @@ def deliver(commit: ApplyCommit, job: Job) -> Outcome:
 
 def write_to_original(job: Job, changes: Changes) -> None:
     recorder, original = job.runtime.recorder, job.runtime.workspace.original
+    claims, run = claims_of(job.runtime), job.runtime.state.run
     try:
-        with lock.holding(original, _PATIENCE):
+        with claims.locking(original), claims.taking(run, original, files_in(changes)):
             # A folder that is already there keeps its own mode.
             changes = {
                 path: (old, new)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from runner.commit.base import Job, Outcome, refusal
+from runner.commit.claims import claims_of
 from runner.core.text import listing, plural
 from runner.spec.meaning import stays_inside
 from runner.spec.model import CopyCommit
@@ -28,17 +29,18 @@ def deliver(commit: CopyCommit, job: Job) -> Outcome:
     recorder = job.runtime.recorder
     folder = destination_of(commit, job.runtime.workspace.original)
     entries = dict(sources(commit, job, folder))
-    folder.mkdir(parents=True, exist_ok=True)
-    if moved := [
-        path
-        for path in tree.with_obstacles(folder, entries)
-        if _has_moved(job, folder, path, entries)
-    ]:
-        raise refusal(
-            f"{listing(moved)} changed in {folder} since the run began, so nothing was copied. "
-            "Move it out of the way."
-        )
-    overwrite(recorder, folder, entries, "commit")
+    with claims_of(job.runtime).taking(job.runtime.state.run, folder, entries):
+        folder.mkdir(parents=True, exist_ok=True)
+        if moved := [
+            path
+            for path in tree.with_obstacles(folder, entries)
+            if _has_moved(job, folder, path, entries)
+        ]:
+            raise refusal(
+                f"{listing(moved)} changed in {folder} since the run began, so nothing was "
+                "copied. Move it out of the way."
+            )
+        overwrite(recorder, folder, entries, "commit")
     summary = f"{plural(len(entries), 'file')} to {folder}"
     digests = {path: entries[path].digest for path in sorted(entries)}
     return {

@@ -107,6 +107,10 @@ class Launcher:
                 return result_of(state)
             return self._go_on(state, settings, answered)
 
+    def look_over(self, spec: Spec, run: str) -> list[str]:
+        """Refuse what `start` would for its models and tools, and give its notices."""
+        return self._admit(spec, run)[1]
+
     def spec_commit(self, source: Source) -> str | None:
         return provenance.spec_commit(source)
 

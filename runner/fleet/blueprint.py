@@ -1,12 +1,30 @@
 """A spec that is read once, and makes an isolated run for each set of inputs."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from runner.spec import load
+from runner.spec import inputs as spec_inputs
+from runner.spec import load, scripts
+from runner.spec.attachments import Attachments
+from runner.spec.document import Document
 from runner.spec.model import Spec
+from runner.spec.problems import KeyPath
+
+
+class _Attachments(Attachments):
+    """A script's replies are no part of a spec, so one that was found sound is not read again."""
+
+    sound_scripts: set[str]
+
+    def _read(self, where: KeyPath, name: str, reader: Callable[[Path], Any]) -> Any:
+        if reader is not scripts.read:
+            return super()._read(where, name, reader)
+        if name not in self.sound_scripts and super()._read(where, name, reader) is not None:
+            self.sound_scripts.add(name)
+        return None
 
 
 class Blueprint:
@@ -22,11 +40,35 @@ class Blueprint:
         policy: str | None = None,
     ) -> None:
         """`inputs` serve where a run has none of its own. A spec that suits none is refused."""
-        self._inputs, self._workspace = inputs or {}, workspace
+        self.path, self.inputs, self._workspace = path, inputs or {}, workspace
         isolated = {**(settings or {}), "workspace.isolate": True}
         self._prepared = load.prepared(path, isolated, model, agent, policy)
-        copy.deepcopy(self._prepared).look_over(whole=True)
+        self._sound_scripts: set[str] = set()
+        first = self._resolver({})
+        first.look_over(whole=True)
+        self.workspace = first.workspace(workspace)
+        self._files = first.attachments.files
+        self.declared: dict[str, dict[str, Any]] = first.document.get(("inputs",), {})
 
-    def spec_for(self, run: str, inputs: Mapping[str, Any]) -> Spec:
-        resolver = copy.deepcopy(self._prepared)
-        return resolver.resolve({**self._inputs, **inputs}, run, self._workspace)
+    def typed(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
+        """The values that are given, each in its input's type. Raises if one does not fit."""
+        given, document = {**self.inputs, **inputs}, copy.copy(self._prepared.document)
+        document.problems = []
+        values = spec_inputs.resolve(document, given, require=True)
+        document.raise_problems()
+        return {name: value for name, value in values.items() if name in given}
+
+    def spec_for(
+        self, run: str, inputs: Mapping[str, Any], files: Mapping[str, Any] | None = None
+    ) -> Spec:
+        """`files` are those of an earlier spec's `source`, which are then not read again."""
+        resolver = self._resolver({**self._files, **(files or {})})
+        return resolver.resolve({**self.inputs, **inputs}, run, self._workspace)
+
+    def _resolver(self, files: dict[str, Any]) -> load.Resolver:
+        # Only the values are filled in. Their positions, which are far more, can be shared.
+        document: Document = copy.copy(self._prepared.document)
+        document.data, document.problems = copy.deepcopy(document.data), [*document.problems]
+        attachments = _Attachments(document, self.path.parent, files)
+        attachments.sound_scripts = self._sound_scripts
+        return replace(self._prepared, document=document, attachments=attachments)

@@ -26,9 +26,9 @@ class _Hold:
 class Purse:
     """A run holds the worst case of one call at a time. Its ledger then says what that cost."""
 
-    def __init__(self, cap: float) -> None:
+    def __init__(self, cap: float, spent: float = 0.0) -> None:
         self.cap = cap
-        self.spent = 0.0
+        self.spent = spent
         self.has_run_out = False
         self._holds: dict[str, _Hold] = {}
         self._changed = threading.Condition()
