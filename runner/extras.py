@@ -12,6 +12,7 @@ EXTRAS = {
     "otel": ("opentelemetry", "opentelemetry.sdk", "opentelemetry.exporter"),
     "recall": ("fastembed", "usearch"),
     "postgres": ("psycopg",),
+    "ui": ("starlette", "uvicorn"),
     "redis": ("redis",),
     "sqs": ("boto3",),
 }

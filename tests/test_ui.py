@@ -164,6 +164,18 @@ def test_the_list_is_filtered_and_paged(project, url, monkeypatch):
         assert fetch(url + missing).status == 404
 
 
+def test_a_runs_page_follows_the_run_and_a_new_run_of_the_same_id(project, url):
+    project.run(GATED, "--id", "one", maker=WORK)
+    assert "work waiting" in fetch(f"{url}runs/one").words
+    project.cli("cancel", "one")
+    assert "work stopped" in fetch(f"{url}runs/one").words
+
+    project.cli("prune", "--older-than", "0")
+    project.run({**GATED, "name": "other"}, "--id", "one", maker=WORK)
+
+    assert "other waiting" in fetch(f"{url}runs/one").words
+
+
 def test_the_graph_has_a_box_for_each_subgoal_and_a_cell_for_each_item(project, url):
     own = {"goal": "Work", "checks": [{"shell": "true"}], "if_passing": "skip"}
     items = {**own, "needs": ["plan"], "for_each": [f"task {n}" for n in range(200)]}

@@ -1,6 +1,5 @@
 """The command that serves the web page."""
 
-import importlib.util
 import signal
 import sys
 import threading
@@ -9,8 +8,9 @@ from contextlib import suppress
 
 import click
 
+from runner import extras
 from runner.cli.output import json_option, print_json, say
-from runner.spec.problems import Failure, Refusal
+from runner.spec.problems import Failure
 
 
 @click.command()
@@ -24,11 +24,7 @@ from runner.spec.problems import Failure, Refusal
 @json_option
 def ui(port: int, browse: bool | None, as_json: bool) -> None:
     """Serve a page on this machine, to watch runs and answer them."""
-    if not all(map(importlib.util.find_spec, ("starlette", "uvicorn"))):
-        raise Refusal(
-            "the page needs an extra that is not installed: run "
-            '`pip install ".[ui]"` in looprun\'s checkout'
-        )
+    extras.require("ui", "the page")
     from runner.web.server import serving
 
     with serving(port=port) as served, suppress(KeyboardInterrupt):

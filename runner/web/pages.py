@@ -14,7 +14,8 @@ from runner.report import stats as statistics
 from runner.spec.problems import Refusal
 from runner.web import graph, patches, plots, rendering
 from runner.web.paging import page_of
-from runner.web.story import Story, prompt_of
+from runner.web.shelf import Shelf
+from runner.web.story import Story
 
 _RUNS, _CARDS, _ENTRIES, _VERSIONS = 50, 10, 150, 12
 
@@ -28,6 +29,7 @@ class Visit:
     """One request's view of the journal."""
 
     journal: Journal
+    shelf: Shelf
     base: str  # What every path starts with.
     query: Mapping[str, str]
     theme: str
@@ -40,6 +42,9 @@ class Visit:
         if not self.journal.exists(run):
             raise NotFound(f"there is no run `{run}`: it may have been pruned")
         return run
+
+    def story(self, run: str) -> Story:
+        return self.shelf.story(self.journal, self.existing(run))
 
     def number(self, name: str, default: int) -> int:
         given = self.query.get(name, str(default))
@@ -89,7 +94,7 @@ def _searched(result: Result) -> str:
 
 
 def run(visit: Visit, run: str) -> str:
-    story = Story(visit.journal, visit.existing(run))
+    story = visit.story(run)
     opened = story.steps.get(visit.number("step", 0))
     newest_first = story.entries[::-1]
     at = next((index for index, entry in enumerate(newest_first) if entry is opened), 0)
@@ -106,7 +111,7 @@ def run(visit: Visit, run: str) -> str:
 
 
 def step(visit: Visit, run: str, number: int) -> str:
-    story = Story(visit.journal, visit.existing(run))
+    story = visit.story(run)
     if number not in story.steps:
         raise NotFound(f"run {run} has no step {number}")
     patch_of = partial(patches.of, visit.journal, story)
@@ -114,21 +119,20 @@ def step(visit: Visit, run: str, number: int) -> str:
 
 
 def call(visit: Visit, run: str, number: int) -> str:
-    story = Story(visit.journal, visit.existing(run))
+    story = Story(visit.journal, visit.existing(run), prompt_of=number)
     if number not in story.calls:
         raise NotFound(f"run {run} has made no call {number}")
-    prompt = prompt_of(visit.journal, run, number)
-    return visit.part("call", run=story.result, call=story.calls[number], prompt=prompt)
+    return visit.part("call", run=story.result, call=story.calls[number], prompt=story.prompt)
 
 
 def diff(visit: Visit, run: str) -> str:
-    story = Story(visit.journal, visit.existing(run))
+    story = visit.story(run)
     return visit.part("diff", patch=patches.of(visit.journal, story))
 
 
 def work(visit: Visit, run: str) -> str:
     """For an audit: what was asked, what the checks said at the end, and what was done."""
-    story = Story(visit.journal, visit.existing(run))
+    story = visit.story(run)
     rounds = (goal.round for goal in story.state.goals.values() if goal.round)
     verdicts = {verdict.check: verdict for found in rounds for verdict in found.verdicts}
     patch = patches.of(visit.journal, story)

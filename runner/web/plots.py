@@ -133,7 +133,7 @@ def plot(
     every = math.ceil(len(shown) / _MOST_LABELS) or 1
     return Plot(
         title=title,
-        axis=axis if size == 1 else f"{axis}, each mark the mean of {size}",
+        axis=axis if size == 1 else f"{axis} (means of {size})",
         marks=marks,
         line="".join(lines) if as_line else None,
         bar_width=round(min(width * 0.7, 9), 2),

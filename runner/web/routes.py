@@ -14,6 +14,7 @@ from starlette.routing import Route
 from runner.journal.store import Journal
 from runner.spec.problems import Failure, Refusal
 from runner.web import actions, pages, rendering
+from runner.web.shelf import Shelf
 
 _Action = Callable[[Journal, str, actions.Form], str]
 
@@ -50,11 +51,14 @@ def application(home: Path | None) -> Starlette:
         Route(f"/{name}", Response(rendering.static(name), media_type=kind), methods=["GET"])
         for name, kind in _STATIC.items()
     ]
-    return Starlette(routes=routes, exception_handlers={Refusal: _explain, Failure: _explain})
+    app = Starlette(routes=routes, exception_handlers={Refusal: _explain, Failure: _explain})
+    app.state.shelf = Shelf()
+    return app
 
 
 def _visit(journal: Journal, request: Request) -> pages.Visit:
-    return pages.Visit(journal, request.scope["root_path"], request.query_params, _theme(request))
+    shelf, base = request.app.state.shelf, request.scope["root_path"]
+    return pages.Visit(journal, shelf, base, request.query_params, _theme(request))
 
 
 def _theme(request: Request) -> str:

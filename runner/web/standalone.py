@@ -13,6 +13,7 @@ from runner.web.story import Story
 
 TIMELINE_BYTES = 5_000_000
 TEXT_BYTES = 20_000
+LAST_CALLS = 200  # Of a step. Each earlier one keeps its line.
 # How deep an entry goes, and how full the timeline may be with it: what is left over is for
 # shallower entries, so that a few large steps do not crowd out all the rest.
 _DEPTHS = ((2, 0.7), (1, 0.9), (0, 1.0))
@@ -20,7 +21,7 @@ _DEPTHS = ((2, 0.7), (1, 0.9), (0, 1.0))
 
 def render(journal: Journal, run: str) -> str:
     story = Story(journal, run, shared=True)
-    shared = {"base": None, "limit": TEXT_BYTES, "run": story.result}
+    shared = {"base": None, "limit": TEXT_BYTES, "last_calls": LAST_CALLS, "run": story.result}
     patch_of = cache(partial(patches.of, journal, story))
     rows: list[Markup] = []
     used, is_whole = 0, True

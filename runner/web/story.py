@@ -14,12 +14,14 @@ from runner.core.result import Result, result_of
 from runner.core.verdict import Round, Verdict
 from runner.journal.store import Journal
 from runner.report import narration
-from runner.spec.problems import Refusal
 from runner.web.secrecy import Secrecy
 
 _ANSWERS = {"approve": "Approved", "revise": "Sent back", "reject": "Rejected"}
 _ROUNDS = {"baseline": "Before any work", "recheck": "Checked again"}
 _TONES = {"green": "good", "red": "bad", "yellow": "warn", "cyan": "person"}
+_STARTS = ev.CallStarted | ev.AgentStarted
+_ENDS = ev.CallFinished | ev.CallFailed | ev.AgentFinished | ev.AgentFailed
+_OF_CALLS = _STARTS | _ENDS | ev.ToolStarted | ev.ToolFinished
 _NARRATED = (
     ev.Noticed
     | ev.SubgoalBound
@@ -109,26 +111,38 @@ Entry = Call | Note | Heading | Checks | Step
 
 
 class Story:
-    def __init__(self, journal: Journal, run: str, *, shared: bool = False) -> None:
-        """A story that is `shared` says of a hidden check only how it came out."""
+    def __init__(
+        self, journal: Journal, run: str, *, shared: bool = False, prompt_of: int = 0
+    ) -> None:
+        """A story that is `shared` says of a hidden check only how it came out.
+
+        Each prompt repeats the one before, so only that of the call `prompt_of` is kept.
+        """
+        self.prompt: tuple[Message, ...] = ()
         self.entries: list[Entry] = []
         self.steps: dict[int, Step] = {}
         self.calls: dict[int, Call] = {}
         self._unanswered: defaultdict[str, list[tuple[Call, ToolUse]]] = defaultdict(list)
         self._step: Step | None = None
         records = journal.records(run)
-        self.state = state = fold.begin(run, next(records))
+        self.last = next(records)
+        self.state = state = fold.begin(run, self.last)
         self.secrecy = Secrecy(state.source, applies=shared)
         for record in records:
             elapsed, asked = state.ledger.seconds, state.handoff
             fold.apply(state, record)
+            self.last = record
             if step := self._step:
                 step.last_seq = record.seq
                 step.seconds += record.elapsed - elapsed
             event = self.secrecy.event(record.event, state, asked)
-            self._of_calls(record.seq, event)
-            self._of_steps(record.seq, event)
-            self._of_people(record.seq, event, asked)
+            if isinstance(event, _STARTS) and event.call == prompt_of:
+                self._keep_prompt(journal, event)
+            if isinstance(event, _OF_CALLS):
+                self._of_calls(record.seq, event)
+            else:
+                self._of_steps(record.seq, event)
+                self._of_people(record.seq, event, asked)
         # Only the journal can tell a run that goes on from one whose process has died.
         is_in_doubt = state.status == "running" and not journal.is_live(run)
         result = journal.result(run) if is_in_doubt else result_of(state)
@@ -236,21 +250,13 @@ class Story:
         refusal = next(message for message in turns if message.answers)
         self._answer(seq, refusal.answers, "refused", refusal.text)
 
-
-def prompt_of(journal: Journal, run: str, call: int) -> tuple[Message, ...]:
-    """The messages that a call sent. An embedder's has none."""
-    records = journal.records(run)
-    state = fold.begin(run, next(records))
-    for record in records:
-        fold.apply(state, record)
-        match record.event:
-            case ev.CallStarted(call=number, prompt=blob) if number == call and blob:
-                return msgspec.json.decode(journal.blobs(run).get(blob), type=Request).messages
-            case ev.CallStarted(call=number, role="embedder") if number == call:
-                return ()
-            case ev.CallStarted(call=number) if number == call and state.step:
-                return state.step.window.messages
-            case ev.AgentStarted(call=number) if number == call and state.step:
-                told = (m.text for m in state.step.own.messages if m.role in ("system", "user"))
-                return (Message("user", "\n\n".join(told)),)
-    raise Refusal(f"run {run} has made no call {call}")
+    def _keep_prompt(self, journal: Journal, event: ev.CallStarted | ev.AgentStarted) -> None:
+        step = self.state.step
+        if isinstance(event, ev.AgentStarted) and step:
+            told = (said.text for said in step.own.messages if said.role in ("system", "user"))
+            self.prompt = (Message("user", "\n\n".join(told)),)
+        elif isinstance(event, ev.CallStarted) and event.prompt:
+            sent = journal.blobs(self.state.run).get(event.prompt)
+            self.prompt = msgspec.json.decode(sent, type=Request).messages
+        elif isinstance(event, ev.CallStarted) and event.role == "maker" and step:
+            self.prompt = step.window.messages
