@@ -1,9 +1,14 @@
 """A real MCP server, over stdio, or over HTTP on the listening socket that it is handed."""
 
+# ruff: noqa: E402
+
+import gc
 import os
 import subprocess
 import sys
 from pathlib import Path
+
+gc.disable()  # It lives for seconds, and collecting would be a third of its start-up.
 
 import anyio
 from mcp import types
@@ -94,6 +99,7 @@ def over_http(descriptor, token):
 
 
 if __name__ == "__main__":
+    gc.freeze()  # Or there is one last collection at exit.
     if sys.argv[1:]:
         over_http(int(sys.argv[1]), sys.argv[2])
     else:
