@@ -232,6 +232,16 @@ def test_an_answer_is_pinned_and_its_text_is_no_option(project, url):
     assert "result: refused" in fetch(f"{url}runs/one/calls/1").words
 
 
+def test_a_model_that_cannot_be_used_is_reported_and_the_run_still_waits(project, url):
+    project.run(GATED, "--id", "one", maker=WORK)
+    project.script_path.unlink()
+
+    refusal = fetch(f"{url}runs/one/approve", {"handoff": "one-h1"})
+
+    assert (refusal.status, project.script_path.name in refusal.body) == (400, True)
+    assert halted(project, "one").handoff.id == "one-h1"
+
+
 def test_an_approval_at_a_cap_raises_it(project, url):
     spec = {**SPEC, "budget": {"steps": 1}, "handoff": [{"when": "budget"}]}
     project.run(spec, "--id", "one", maker=["Not yet.", *WORK])
