@@ -145,22 +145,22 @@ def test_each_call_shows_the_prompt_that_its_model_was_sent(project, url, monkey
 
 def test_the_list_is_filtered_and_paged(project, url, monkeypatch):
     monkeypatch.setattr(pages, "_RUNS", 2)
-    project.run({**GATED, "name": "gated"}, "--id", "aaa", maker=WORK)
-    for run in ("bbb", "ccc"):
+    project.run({**GATED, "name": "gated"}, "--id", "ppp", maker=WORK)
+    for run in ("qqq", "rrr"):
         (project.root / "a.txt").unlink(missing_ok=True)
         project.run(SPEC, "--id", run, maker=WORK)
 
     def listed(query):
         return re.findall(r'<tr id="run-(\w+)"', fetch(f"{url}?{query}").body)
 
-    assert listed("") == ["ccc", "bbb"]
-    assert listed("page=2") == listed("page=99") == ["aaa"]
-    assert listed("status=waiting") == listed("spec=gated") == listed("q=BEFORE_tool") == ["aaa"]
-    assert listed("status=passed&q=bb") == ["bbb"]
+    assert listed("") == ["rrr", "qqq"]
+    assert listed("page=2") == listed("page=99") == ["ppp"]
+    assert listed("status=waiting") == listed("spec=gated") == listed("q=BEFORE_tool") == ["ppp"]
+    assert listed("status=passed&q=qq") == ["qqq"]
     assert "No run matches" in fetch(f"{url}?status=queued").words
     assert "work 100% 2 of 2" in fetch(f"{url}stats").words
     assert fetch(f"{url}?page=two").status == 400
-    for missing in ("runs/zzz", "runs/aaa/steps/9", "runs/aaa/calls/9", "stats?spec=zzz"):
+    for missing in ("runs/zzz", "runs/ppp/steps/9", "runs/ppp/calls/9", "stats?spec=zzz"):
         assert fetch(url + missing).status == 404
 
 
@@ -240,6 +240,15 @@ def test_a_model_that_cannot_be_used_is_reported_and_the_run_still_waits(project
 
     assert (refusal.status, project.script_path.name in refusal.body) == (400, True)
     assert halted(project, "one").handoff.id == "one-h1"
+
+
+def test_an_error_that_follows_an_answer_is_shown_in_the_inbox(project, url):
+    project.run(GATED, "--id", "one", maker=WORK[:1])
+
+    assert fetch(f"{url}runs/one/approve", {"handoff": "one-h1"}).status == 200
+
+    assert halted(project, "one").reason == "model"
+    assert re.search("after your answer.*no `maker` reply left", fetch(f"{url}inbox").words)
 
 
 def test_an_approval_at_a_cap_raises_it(project, url):

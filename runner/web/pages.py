@@ -30,6 +30,7 @@ class Visit:
 
     journal: Journal
     shelf: Shelf
+    acted_on: set[str]  # The runs for which a button was pressed since the server started.
     base: str  # What every path starts with.
     query: Mapping[str, str]
     theme: str
@@ -142,7 +143,10 @@ def work(visit: Visit, run: str) -> str:
 def inbox(visit: Visit) -> str:
     # The oldest first, so that a run that starts to wait moves nothing that is being read.
     waiting = [result for result in reversed(visit.results) if result.handoff]
-    return visit.page("inbox", page=page_of(waiting, _CARDS, visit.number("page", 1)))
+    # A missing key shows only at the next call, which may be long after the answer was taken.
+    failed = [it for it in visit.results if it.status == "error" and it.run in visit.acted_on]
+    page = page_of(waiting, _CARDS, visit.number("page", 1))
+    return visit.page("inbox", page=page, failed=failed)
 
 
 def audits(visit: Visit) -> str:

@@ -52,13 +52,13 @@ def application(home: Path | None) -> Starlette:
         for name, kind in _STATIC.items()
     ]
     app = Starlette(routes=routes, exception_handlers={Refusal: _explain, Failure: _explain})
-    app.state.shelf = Shelf()
+    app.state.shelf, app.state.acted_on = Shelf(), set()
     return app
 
 
 def _visit(journal: Journal, request: Request) -> pages.Visit:
-    shelf, base = request.app.state.shelf, request.scope["root_path"]
-    return pages.Visit(journal, shelf, base, request.query_params, _theme(request))
+    kept, base, query = request.app.state, request.scope["root_path"], request.query_params
+    return pages.Visit(journal, kept.shelf, kept.acted_on, base, query, _theme(request))
 
 
 def _theme(request: Request) -> str:
@@ -80,6 +80,7 @@ async def _act(home: Path | None, action: _Action, request: Request) -> Response
     def act() -> str:
         with Journal(home) as journal:
             run = _visit(journal, request).existing(request.path_params["run"])
+            request.app.state.acted_on.add(run)
             return action(journal, run, form)
 
     return PlainTextResponse(await run_in_threadpool(act))
