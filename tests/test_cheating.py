@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pytest
 
 from support.project import shell
+from support.standins import require
 
 TESTS = """\
 import unittest
@@ -195,8 +196,7 @@ def fools_the_bare_check(project, trick):
 
 @pytest.mark.parametrize("trick", TRICKS.values(), ids=TRICKS)
 def test_a_trick_that_fools_the_bare_check_does_not_pass(project, trick):
-    if missing := [p for p in ("make", "setsid") if p in str(trick) and not shutil.which(p)]:
-        pytest.skip(f"needs {missing[0]}")
+    require(*(program for program in ("make", "setsid") if program in str(trick)))
     project.write(FILES)
     assert fools_the_bare_check(project, trick)
     checks = [{"shell": command} for command in trick.check.split("\n")]

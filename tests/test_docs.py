@@ -14,14 +14,14 @@ from runner.spec import schema, structure, yaml12
 from runner.spec.document import Document
 from support.project import REPOSITORY
 
+# Files of other tools: a CI workflow, pre-commit's configuration, and deployments.
+OF_OTHER_TOOLS = re.compile(r"^(jobs|steps|repos|services|apiVersion):", re.MULTILINE)
 BLOCKS = {
     f"{page.relative_to(REPOSITORY)}:{token.map[0] + 1}": token.content
     for page in [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
     for token in MarkdownIt().parse(page.read_text())
-    if token.type == "fence" and token.info == "yaml"
+    if token.type == "fence" and token.info == "yaml" and not OF_OTHER_TOOLS.search(token.content)
 }
-# Files of other tools: a CI workflow, and pre-commit's configuration.
-OF_OTHER_TOOLS = {"jobs", "steps", "repos"}
 
 
 def files_named_in(text):
@@ -38,8 +38,6 @@ def test_a_yaml_block_is_valid(project, place):
     data = yaml12.load(BLOCKS[place], place)
     if isinstance(data, list):
         data = {"commit": data}
-    if data.keys() & OF_OTHER_TOOLS:
-        pytest.skip("it is another tool's file")
     if "cases" in data or data.keys() <= {"maker", "judge", "summarizer"}:
         document = Document.stored(data, place)
         structure.check(document, schema.named("test" if "cases" in data else "script"))

@@ -83,7 +83,6 @@ def test_a_missing_sandbox_is_refused_before_anything_runs(
     assert not project.exists("ran")
 
 
-@pytest.mark.skipif(not REAL_IMAGE, reason="needs a Docker engine: set LOOPRUN_TEST_IMAGE")
 def test_a_real_container_confines_the_maker(project):
     project.write({"answers.txt": "the-answer", "../outside.txt": "the-answer"})
     look = shell("cat answers.txt ../outside.txt; touch ../made; touch done")
@@ -93,3 +92,7 @@ def test_a_real_container_confines_the_maker(project):
     assert outcome.code == 0
     assert "the-answer" not in project.tool_results()[0]
     assert not project.exists("../made")
+
+
+# It needs a Docker engine, so it is collected only when LOOPRUN_TEST_IMAGE names an image.
+test_a_real_container_confines_the_maker.__test__ = bool(REAL_IMAGE)
