@@ -39,6 +39,7 @@ def test_every_way_to_save_the_rows_gives_the_same_runs(project):
         "\ufeffsep=;\r\n" + semicolons,
         CLEAN.replace("code,unit_count,urgent", " Code , Unit count,URGENT ,,"),
         CLEAN.replace("3,true", " 003 ,TRUE"),
+        CLEAN.replace("3,true", "3.0,True"),
         CLEAN.replace('c",,', 'c"'),
         '{"urgent": true, "unit_count": 3, "code": "007"}\n\n{"code": "é, \\"b\\"\\nc"}\n',
     ):
@@ -60,6 +61,7 @@ def test_every_way_to_save_the_rows_gives_the_same_runs(project):
         ("code,Code\na,b\n", 1, "several columns"),
         ("urgent\ntrue\n", 1, "no column for the input `code`"),
         (CLEAN + "a,three,true\n", 5, "`unit_count`: 'three' is not of type 'integer'"),
+        (CLEAN + "a,#N/A,true\n", 5, "'#N/A' is not of type"),
         (CLEAN + ",2,true\n", 5, "`code` has no value"),
         (CLEAN + "a,b,2,true\n", 5, "cell 4 has no column"),
         (CLEAN + '"a,2,true\nb,2,true\n', 5, "not valid CSV"),

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator, Mapping
+from decimal import Decimal
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,8 +11,9 @@ from typing import Any, NamedTuple
 import msgspec
 
 from runner.core.text import one_line, plural
+from runner.spec import yaml12
 from runner.spec.inputs import Typed
-from runner.spec.problems import Problem, SpecError, suggest
+from runner.spec.problems import Problem, SpecError, closest
 
 _SEPARATORS = ",;\t|"
 _LONGEST_CELL = 10_000_000
@@ -106,7 +108,8 @@ class Rows:
         faults = []
         for column in filter(None, columns):
             if column not in self._declared:
-                fix = suggest(column, self._declared) if names else "declare it under `inputs`"
+                meant = closest(column, self._declared)
+                fix = f"did you mean `{meant}`?" if meant else "remove it, or add it to `inputs`"
                 faults.append(f"the column `{one_line(column, 40)}` is no input of the spec: {fix}")
             elif columns.count(column) > 1:
                 faults.append(f"there are several columns for `{column}`: keep one")
@@ -133,9 +136,19 @@ class Rows:
             is_number = "string" not in kinds and kinds & {"integer", "number"}
             if is_number and (doubt := _doubt_about_number(bare, separator)):
                 return Row(line, {}, f"`{columns[at]}`: {doubt}")
-            # Around one line, spaces are padding. Several lines may be indented on purpose.
-            values[columns[at]] = Typed(cell if "\n" in bare else bare)
+            values[columns[at]] = _value(cell, kinds)
         return Row(line, values)
+
+
+def _value(cell: str, kinds: set[str]) -> Any:
+    bare = cell.strip()
+    if kinds and kinds <= {"integer", "number", "boolean", "null"}:
+        # Not read as a whole YAML document, in which `#N/A` is a comment and so null.
+        value = yaml12.scalar(bare)
+        is_whole = "number" not in kinds and isinstance(value, float) and value.is_integer()
+        return int(Decimal(bare)) if is_whole else value
+    # Around one line, spaces are padding. Several lines may be indented on purpose.
+    return Typed(cell if "\n" in bare else bare)
 
 
 def _plain(title: str) -> str:
