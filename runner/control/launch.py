@@ -140,6 +140,8 @@ class Launcher:
         )
         payer = Payer(recorder, self.purse) if self.purse else recorder
         meter = Meter(spec, payer, self.models)
+        if not state.files.start:  # No command runs before the first snapshot.
+            workspace.processes.reaper.expect_no_leftovers()
         workspace.processes.end_all()  # What a process that was killed left running.
         try:
             runtime = Runtime(spec, payer, workspace, Guard(workspace, recorder), meter)
