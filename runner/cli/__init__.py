@@ -29,6 +29,7 @@ _COMMANDS = {
     "replaying": ("replay",),
     "history": ("show", "trace", "restore", "prune"),
     "review": ("inbox", "approve", "revise", "reject", "steer", "cancel"),
+    "dispatching": ("submit", "worker", "schedule", "schedules", "unschedule"),
     "serving": ("ui",),
     "overview": ("runs", "stats", "audit"),
 }

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from runner import telemetry
-from runner.control import provenance
+from runner.control import provenance, queueing
 from runner.control.gap import account_for_the_gap
 from runner.core.events import Answer, Answered, Event, Noticed, RunResumed, RunStarted, SpecAmended
 from runner.core.ports import RunError, Watcher
@@ -105,6 +105,8 @@ class Launcher:
                 # Ending a run needs neither its models nor its workspace, which may be gone.
                 self.recorder(state).record(answered)
                 return result_of(state)
+            if state.queue:
+                return queueing.hand_back(self.journal, state, settings, answered)
             return self._go_on(state, settings, answered)
 
     def look_over(self, spec: Spec, run: str) -> list[str]:
@@ -116,6 +118,12 @@ class Launcher:
 
     def survey(self, spec: Spec) -> IgnoreRules:
         return survey_workspace(spec, self.journal.home)
+
+    def take_up(self, state: State) -> Result:
+        """For a worker that owns the run. One that has halted only sends what it has yet to."""
+        if result_of(state).is_due:
+            return self._go_on(state, None, RunResumed())
+        return self._go_on(state, None, None) if state.unsent else result_of(state)
 
     def recorder(self, state: State, spec: Spec | None = None) -> JournalRecorder:
         redactor = _redactor(spec) if spec else Redactor()
@@ -163,6 +171,8 @@ class Launcher:
 
     def _resume(self, run: str, settings: Mapping[str, Any] | None) -> Result:
         state = self.journal.state(run)
+        if state.queue:
+            return queueing.resume(self.journal, state, settings)
         if state.status in RESUMABLE:
             return self._go_on(state, settings, RunResumed())
         if state.unsent or (settings and state.handoff):

@@ -3,7 +3,9 @@
 import time
 from collections.abc import Iterator
 
+from runner import telemetry
 from runner.core.events import Record, RunEnded, Steered
+from runner.core.ports import Watcher
 from runner.core.result import Result, result_of
 from runner.journal.database import Busy
 from runner.journal.recorder import JournalRecorder
@@ -31,16 +33,17 @@ def cancel(journal: Journal, run: str) -> Result:
             state = journal.state(run)
             Reaper(journal.folder(run)).end_all()
             if state.status not in FINAL:
-                JournalRecorder(journal, state).record(_CANCELLED)
+                watcher = telemetry.watching(journal, state, Watcher())
+                JournalRecorder(journal, state, watcher).record(_CANCELLED)
             return result_of(state)
     except Busy:
         raise Refusal(f"run {run} has been told to stop, and its process has not yet") from None
 
 
 def follow(journal: Journal, run: str, after: int = 0) -> Iterator[Record]:
-    """The run's records, and new ones as they come, until no process is running it."""
+    """The run's records, and new ones as they come, until no process runs it or is about to."""
     while True:
-        live = journal.is_live(run)
+        live = journal.saved_result(run).is_due or journal.is_live(run)
         for record in journal.records(run, after):
             after = record.seq
             yield record
@@ -56,7 +59,7 @@ def prune(journal: Journal, older_than: float, *, unfinished: bool, dry_run: boo
         result.run
         for result in journal.results()
         if result.run in old
-        and result.status != "running"
+        and result.status not in ("queued", "running")
         and (unfinished or (result.status in FINAL and result.audit != "due"))
     ]
     if removable and not dry_run:

@@ -52,6 +52,12 @@ class RunResumed(_Event, frozen=True):
     pass
 
 
+class Queued(_Event, frozen=True):
+    """The run waits for a worker of this Temporal task queue. From now on only workers run it."""
+
+    queue: str
+
+
 class RunEnded(_Event, frozen=True):
     status: Status
     reason: str
@@ -339,6 +345,7 @@ Event = (
     RunStarted
     | SpecAmended
     | RunResumed
+    | Queued
     | RunEnded
     | Audited
     | Noticed

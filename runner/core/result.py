@@ -5,12 +5,14 @@ from datetime import UTC, datetime
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from runner.core.events import Audit, HandedOff, Status
 from runner.core.state import State
 
 EXIT_CODES: dict[Status, int] = {
     "passed": 0,
+    "queued": 0,
     "error": 1,
     "waiting": 3,
     "budget": 4,
@@ -60,10 +62,16 @@ class Result(Struct, frozen=True):
     failed_checks: dict[str, int] = {}  # After how many steps each check failed.
     audit: Audit | None = None
     audit_note: str = ""
+    queue: str | None = None  # Of the workers that run it, if it was submitted to them.
 
     @property
     def passed(self) -> bool:
         return self.status == "passed"
+
+    @property
+    def is_due(self) -> bool:
+        """Whether a worker has it or is to take it up. Only a worker's own end interrupts it."""
+        return bool(self.queue) and self.status in ("queued", "running", "interrupted")
 
 
 def result_of(state: State) -> Result:
@@ -90,7 +98,18 @@ def result_of(state: State) -> Result:
         failed_checks=_failed_checks(state),
         audit=state.audit,
         audit_note=state.audit_note,
+        queue=state.queue,
     )
+
+
+def without_owner(result: Result) -> Result:
+    """`result`, given that no process is running it."""
+    if result.status != "running":
+        return result
+    if result.queue:
+        return replace(result, status="queued", message="Its worker was lost. Another takes over.")
+    message = "The process that ran it died."
+    return replace(result, status="interrupted", reason="signal", message=message)
 
 
 def _failed_checks(state: State) -> dict[str, int]:

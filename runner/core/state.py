@@ -171,6 +171,7 @@ class State:
     spec_commit: str | None = None
     seq: int = 0
     status: Status = "running"
+    queue: str | None = None  # Only workers of this queue may run it.
     reason: str | None = None
     message: str = ""
     audit: Audit | None = None

@@ -60,6 +60,7 @@ def _standing(result: Result) -> str:
         "Spent": f"{plural(result.steps, 'step')}, {spend(result.usage)}",
         "Spec": " at commit ".join(filter(None, (result.spec_hash, result.spec_commit))),
         "Workspace": result.workspace,
+        "Queue": result.queue,
         "Audit": f"{_AUDITS[result.audit]} {result.audit_note}".strip() if result.audit else "",
     }
     return "\n".join(f"{label + ':':<10} {value}" for label, value in rows.items() if value)
@@ -84,6 +85,8 @@ def _next_commands(result: Result) -> str:
             f'looprun revise {run} "what to change" {pin}': "go on with your guidance",
             f"looprun reject {run} {pin}": refuse,
         }
+    elif result.status == "queued":
+        commands = {f"looprun trace {run} --follow": "watch it", f"looprun cancel {run}": "end it"}
     elif result.status in ("error", "budget", "interrupted"):
         commands = {f"looprun resume {run}{raise_cap}": "go on from where it stopped"}
     elif result.audit == "due":

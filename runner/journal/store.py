@@ -14,7 +14,7 @@ import platformdirs
 from runner import extras
 from runner.core.events import Event, Record, Status
 from runner.core.fold import fold
-from runner.core.result import Result, result_of
+from runner.core.result import Result, result_of, without_owner
 from runner.core.state import State
 from runner.core.text import listing
 from runner.journal.blobs import BlobStore
@@ -186,12 +186,7 @@ class Journal:
         if result.status != "running" or self.is_live(run):
             return result
         # It may have ended between the two looks.
-        if (result := result_of(self.state(run))).status != "running":
-            return result
-        message = "The process that ran it died."
-        return msgspec.structs.replace(
-            result, status="interrupted", reason="signal", message=message
-        )
+        return without_owner(result_of(self.state(run)))
 
     def saved_result(self, run: str) -> Result:
         """The result as of the last time that the run started or halted."""

@@ -82,6 +82,8 @@ def _of_the_run(event: ev.Event, state: State) -> Iterator[Line]:
     match event:
         case ev.Noticed(text):
             yield f"note: {text}", "yellow"
+        case ev.Queued(queue):
+            yield f"queued for a worker of {queue}", "dim"
         case ev.Steered(text):
             yield f"  guidance: {one_line(text)}", "cyan"
         case ev.SubgoalStarted(name):

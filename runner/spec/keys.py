@@ -17,7 +17,8 @@ _ALWAYS = re.compile(
 )
 # With these a command could rewrite the journal, or speak for looprun to its servers.
 _LOOPRUNS_OWN = re.compile(
-    "LOOPRUN_DATABASE_URL|TEMPORAL_API_KEY|OTEL_EXPORTER_OTLP_(TRACES_)?HEADERS"
+    "LOOPRUN_DATABASE_URL|OTEL_EXPORTER_OTLP_(TRACES_)?HEADERS"
+    "|TEMPORAL_(API_KEY|TLS_CLIENT_KEY_DATA|GRPC_META_\\w+)"
 )
 # Cloud credentials are model keys only in a run that uses that cloud's models.
 _AWS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from runner.spec import inputs as spec_inputs
 from runner.spec import keys, makers, meaning, overrides, plans, rendering, schema, structure
 from runner.spec.attachments import Attachments
@@ -62,6 +64,18 @@ def rebuild(source: Source, run_id: str, settings: Mapping[str, Any] | None = No
     attachments = Attachments(document, path.parent, source.files)
     resolver = Resolver(document, path, attachments, source.extended, source.policy)
     return resolver.resolve(source.inputs, run_id, Path(source.workspace))
+
+
+def amend(source: Source, settings: Mapping[str, Any]) -> Source:
+    """A stored spec with `settings`, checked as far as it can be without `env` or its workspace."""
+    document = Document.stored(copy.deepcopy(source.document), source.path)
+    overrides.amend(document, settings)
+    unfilled, path = copy.deepcopy(document.data), Path(source.path)
+    attachments = Attachments(document, path.parent, source.files)
+    resolver = Resolver(document, path, attachments, source.extended, source.policy)
+    inputs = spec_inputs.resolve(document, source.inputs, require=True)
+    resolver.check({"inputs": inputs}, complete=False)
+    return replace(source, document=unfilled, files=source.files | attachments.files)
 
 
 def validate(path: Path, policy: str | None = None) -> tuple[list[Problem], list[Problem]]:

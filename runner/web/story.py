@@ -24,6 +24,7 @@ _ENDS = ev.CallFinished | ev.CallFailed | ev.AgentFinished | ev.AgentFailed
 _OF_CALLS = _STARTS | _ENDS | ev.ToolStarted | ev.ToolFinished
 _NARRATED = (
     ev.Noticed
+    | ev.Queued
     | ev.SubgoalBound
     | ev.SubgoalReopened
     | ev.SubgoalSkipped

@@ -25,6 +25,12 @@ def _resumed(state: State, event: ev.RunResumed) -> None:
 
 
 @transition
+def _queued(state: State, event: ev.Queued) -> None:
+    state.status, state.reason, state.message = "queued", None, ""
+    state.queue = event.queue
+
+
+@transition
 def _ended(state: State, event: ev.RunEnded) -> None:
     state.status, state.reason, state.message = event.status, event.reason, event.message
     state.handoff = None

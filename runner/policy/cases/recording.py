@@ -45,7 +45,7 @@ def case_file(journal: Journal, run: str, folder: Path) -> str:
 class _Recording:
     def __init__(self, journal: Journal, run: str) -> None:
         self.state = state = journal.state(run)
-        if state.status in ("running", "interrupted") or state.reason == "cancelled":
+        if state.status in ("queued", "running", "interrupted") or state.reason == "cancelled":
             raise Refusal(f"run {run} did not come to an end of its own: choose one that did")
         if not state.files.start or not os.path.isdir(state.source.workspace):
             raise Refusal(f"run {run} has no workspace to make a case from: choose another")

@@ -86,8 +86,8 @@ def runs_of(journal: Journal, candidate: Candidate, references: tuple[str, ...])
 def replay(journal: Journal, candidate: Candidate, run: str) -> Replayed:
     result = journal.result(run)
     recorded = ending_of(result)
-    if result.status == "running":
-        return Replayed(run, recorded, unknown="it is still running")
+    if result.status in ("queued", "running"):
+        return Replayed(run, recorded, unknown=f"it is still {result.status}")
     first, *records = journal.records(run)
     assert isinstance(first.event, RunStarted)
     try:

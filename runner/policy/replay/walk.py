@@ -19,7 +19,7 @@ from runner.policy.replay.side import Side, amendments, rebuilt
 # These come from outside, or from the start of a process. No decision leads to them.
 _UNASKED = (
     *(ev.SpecAmended, ev.RunResumed, ev.Answered, ev.Steered, ev.Noticed, ev.Notified),
-    *(ev.WorkspaceOpened, ev.WorkspaceReady, ev.Moved, ev.FilesSaved),
+    *(ev.WorkspaceOpened, ev.WorkspaceReady, ev.Moved, ev.FilesSaved, ev.Queued),
 )
 # Each of these ends whichever action is under way,
 _ENDS_ANY = (ev.CapReached, ev.RunEnded, ev.HandedOff, ev.RunResumed)

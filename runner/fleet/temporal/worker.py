@@ -1,0 +1,103 @@
+"""A worker process: it polls Temporal, and keeps a heartbeat going for each of its threads."""
+
+import asyncio
+import signal
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from datetime import timedelta
+
+from temporalio import activity
+from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
+from temporalio.service import RPCError
+from temporalio.worker import Worker
+
+from runner import dispatch
+from runner.fleet.temporal import workflows
+from runner.fleet.temporal.duties import Duties
+from runner.spec.problems import Refusal
+
+_BEATS_TO_A_TIMEOUT = 4
+
+
+def serve(queue: str, jobs: int, heartbeat_timeout: float, log: Callable[[str], None]) -> None:
+    """Work until SIGTERM or SIGINT, and then hand the runs on."""
+    workflows.Run.heartbeat_timeout = timedelta(seconds=heartbeat_timeout)
+    with ThreadPoolExecutor(jobs, "run") as threads:
+        asyncio.run(_serve(_Activities(Duties(queue, heartbeat_timeout, log), threads), jobs))
+
+
+class _Activities:
+    def __init__(self, duties: Duties, threads: ThreadPoolExecutor) -> None:
+        self.duties, self._threads = duties, threads
+
+    @activity.defn(name=workflows.CARRY_ON)
+    async def carry_on(self, run: str) -> bool:
+        attempt = activity.info().attempt
+        return await self._with_heartbeats(lambda: self.duties.carry_on(run, attempt))
+
+    @activity.defn(name=workflows.FIRE)
+    async def fire(self, run: str, order: workflows.Order) -> bool:
+        try:
+            return await self._with_heartbeats(lambda: self.duties.fire(run, order))
+        except Refusal as refusal:
+            self.duties.log(f"schedule {order.schedule}: no run {run}, because of this: {refusal}")
+            explained = ApplicationErrorCategory.BENIGN  # Spares the log a traceback.
+            raise ApplicationError(str(refusal), non_retryable=True, category=explained) from None
+
+    async def _with_heartbeats(self, work: Callable[[], bool]) -> bool:
+        working = asyncio.get_running_loop().run_in_executor(self._threads, work)
+        timeout = activity.info().heartbeat_timeout
+        assert timeout
+        while not working.done():
+            # Temporal cancels an attempt whose heartbeats it has missed, as after its own outage.
+            # The lock decides who runs a run, so the work goes on, and no paid call is thrown away.
+            with suppress(asyncio.CancelledError):
+                await asyncio.wait([working], timeout=timeout.total_seconds() / _BEATS_TO_A_TIMEOUT)
+            if not working.done():
+                activity.heartbeat()
+        return working.result()
+
+
+async def _serve(activities: _Activities, jobs: int) -> None:
+    client, duties = await dispatch.connect(), activities.duties
+    address = client.service_client.config.target_host
+    worker = Worker(
+        client,
+        task_queue=duties.queue,
+        workflows=[workflows.Run, workflows.Firing],
+        activities=[activities.carry_on, activities.fire],
+        max_concurrent_activities=jobs,
+        # A history has a dozen events. Kept on one worker, it would wait for that one if it died.
+        max_cached_workflows=0,
+        disable_eager_activity_execution=True,
+        max_heartbeat_throttle_interval=workflows.Run.heartbeat_timeout / _BEATS_TO_A_TIMEOUT,
+    )
+    try:
+        ours = DescribeNamespaceRequest(namespace=client.namespace)
+        await client.workflow_service.describe_namespace(ours, timeout=dispatch.PATIENCE)
+    except RPCError as error:
+        raise dispatch.unusable(address, error) from error
+    told_to_stop = _on_first_signal()
+    try:
+        async with worker:
+            duties.log(f"worker: taking up to {jobs} at once from {duties.queue} at {address}")
+            await told_to_stop.wait()
+            duties.log("worker: handing its runs on")
+            duties.stopping.set()
+    finally:
+        duties.stopping.set()
+
+
+def _on_first_signal() -> asyncio.Event:
+    """A second one ends the process at once."""
+    loop, event = asyncio.get_running_loop(), asyncio.Event()
+
+    def on_signal(number: int) -> None:
+        event.set()
+        signal.signal(number, signal.SIG_DFL)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        loop.add_signal_handler(number, on_signal, number)
+    return event
