@@ -19,6 +19,7 @@ from runner.core.events import Record
 from runner.core.result import EXIT_CODES, Result, result_of
 from runner.core.summary import summary
 from runner.fleet.blueprint import Blueprint
+from runner.fleet.copies import clear_leftovers
 from runner.journal.database import JournalError
 from runner.journal.store import RUN_ID, Journal
 from runner.report import tables
@@ -120,9 +121,9 @@ def worker(jobs: int, queue: str, heartbeat_timeout: float) -> None:
         raise Refusal("--heartbeat-timeout must lie between 1s and 1d")
     from runner.fleet.temporal.worker import serve
 
-    # A wrong URL would look like an outage, and the worker would sit on every run that it took.
-    with Journal():
-        pass
+    # This also finds a wrong URL, which would later look like an outage to be sat out.
+    with Journal() as journal:
+        clear_leftovers(journal)
     serve(queue, jobs, heartbeat_timeout, PlainView().line)
 
 
