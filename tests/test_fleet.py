@@ -1,4 +1,4 @@
-"""Runs on workers: a real Temporal server, PostgreSQL and worker processes, with scripted models."""
+"""Runs on workers, with real Temporal, PostgreSQL and processes. Only the model is scripted."""
 
 import os
 import secrets
@@ -20,7 +20,7 @@ from support import chaos
 from support.otlp import HttpReceiver
 from support.project import LOOPRUN, call, shell, wait_for, write
 from support.servers import free_port
-from support.temporal import Temporal
+from support.temporal import Temporal, in_chaos
 
 SPEC = {"goal": "Make a", "checks": [{"shell": "test -f a"}]}
 FINISH = [write("a", "1"), "Done."]
@@ -36,7 +36,7 @@ def temporal():
 
 @pytest.fixture(scope="module")
 def shared(postgres_server, tmp_path_factory):
-    """One journal, and one worker for the tests that need none of their own: it is slow to start."""
+    """One journal, and one worker for the tests that need none of their own."""
     with ExitStack() as stack:
         yield {
             "url": postgres_server.new_database(),
@@ -121,7 +121,7 @@ def test_a_submitted_run_is_made_in_a_workers_copy_and_waited_for(project, fleet
     assert "✓ main passed" in outcome.stderr
     wait_for(lambda: not os.path.exists(outcome["workspace"]))
     history = temporal.cli("workflow", "show", "--workflow-id", outcome["run"])["events"]
-    assert max(len(payload["data"]) for payload in payloads(history)) < 30
+    assert max(len(payload.get("data", "")) for payload in payloads(history)) < 30
 
 
 def payloads(value):
@@ -249,7 +249,7 @@ def test_a_queued_run_is_listed_kept_and_cancelled_with_its_last_span(project, f
         ("budget.stepz=2", "did you mean `steps`"),
         ("workspace.isolate=false", "cannot change where a run works"),
         ('subgoals.more={goal: More, checks: [{shell: "true"}]}', "cannot add or remove"),
-        ("budget.steps=9", "loosens"),
+        ("budget.steps=9", "does not allow"),
     ],
 )
 def test_a_wrong_setting_is_refused_before_it_reaches_a_worker(project, fleet, setting, complaint):
@@ -405,12 +405,4 @@ def test_what_is_missing_from_the_set_up_is_named(project, fleet, command):
 def test_runs_outlive_killed_workers_and_a_restart_of_postgres(project, fleet, postgres_server):
     (base := project.base / "chaos").mkdir()
 
-    def enqueue(spec, inputs):
-        for each in inputs:
-            flags = [f"--input={name}={str(value).lower()}" for name, value in each.items()]
-            assert project.cli("submit", spec, *flags).code == 0
-
-    def worker(spec):
-        return [*LOOPRUN, "worker", "-j2", HEARTBEAT]
-
-    chaos.endure(base, postgres_server, enqueue=enqueue, worker=worker, tasks=8, kills=2)
+    chaos.endure(base, postgres_server, **in_chaos(base, "-j2", HEARTBEAT), tasks=8, kills=2)

@@ -20,7 +20,7 @@ from runner.core.result import EXIT_CODES, Result, result_of
 from runner.core.summary import summary
 from runner.fleet.blueprint import Blueprint
 from runner.fleet.copies import clear_leftovers
-from runner.journal.database import JournalError
+from runner.journal.database import CAN_GO_ON, JournalError
 from runner.journal.store import RUN_ID, Journal
 from runner.report import tables
 from runner.report.plain import PlainView
@@ -95,7 +95,7 @@ def _records(journal: Journal, run: str) -> Iterator[Record]:
                 seen = record.seq
                 yield record
         except JournalError as outage:
-            complain(f"Still waiting, though {outage}")
+            complain(f"Still waiting, though {str(outage).removesuffix(CAN_GO_ON).strip()}")
             time.sleep(_OUTAGE_SECONDS)
         else:
             return

@@ -9,7 +9,10 @@ import tempfile
 import urllib.request
 from pathlib import Path
 
-from support.project import wait_for
+from click.testing import CliRunner
+
+from runner.cli import main
+from support.project import LOOPRUN, wait_for
 from support.servers import free_port
 from support.standins import require
 
@@ -79,3 +82,23 @@ class Temporal:
         return not subprocess.run(
             asked, env=self._own_environment(), capture_output=True
         ).returncode
+
+
+def in_chaos(base, *flags):
+    """What `chaos.endure` needs to know of Temporal's workers."""
+
+    def enqueue(spec, inputs):
+        for each in inputs:
+            given = [f"--input={name}={json.dumps(value)}" for name, value in each.items()]
+            submitted = CliRunner().invoke(main, ["submit", str(spec), *given])
+            assert submitted.exit_code == 0, submitted.output
+
+    def worker(spec):
+        return ["sh", "-c", 'echo starting; exec "$@"', "sh", *LOOPRUN, "worker", *flags]
+
+    def all_have_started():
+        """SIGTERM would end one that Python is still loading, before it can exit 0."""
+        logs = (path.read_text() for path in base.glob("worker-*.log"))
+        return all("worker: taking" in log.rpartition("starting\n")[2] for log in logs)
+
+    return {"enqueue": enqueue, "worker": worker, "is_drained": all_have_started}

@@ -15,7 +15,7 @@ from runner.core.state import State
 from runner.fleet.blueprint import Blueprint
 from runner.fleet.copies import discard_if_delivered
 from runner.fleet.temporal.workflows import MOST_ATTEMPTS, Order
-from runner.journal.database import Busy, JournalError
+from runner.journal.database import CAN_GO_ON, Busy, JournalError
 from runner.journal.store import Journal
 from runner.spec.problems import Failure, Refusal
 
@@ -45,7 +45,8 @@ class Duties:
                 with Journal() as journal:
                     return work(journal)
             except Failure as outage:
-                self.log(f"run {run}: trying again, since {outage}")
+                why = str(outage).removesuffix(CAN_GO_ON).strip()
+                self.log(f"run {run}: trying again, since {why}")
             self.stopping.wait(pause)
             pause = min(2 * pause, _LONGEST_PAUSE)
         return False

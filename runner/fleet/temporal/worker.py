@@ -61,6 +61,7 @@ class _Activities:
 
 
 async def _serve(activities: _Activities, jobs: int) -> None:
+    told_to_stop = _on_first_signal()
     client, duties = await dispatch.connect(), activities.duties
     address = client.service_client.config.target_host
     worker = Worker(
@@ -79,7 +80,6 @@ async def _serve(activities: _Activities, jobs: int) -> None:
         await client.workflow_service.describe_namespace(ours, timeout=dispatch.PATIENCE)
     except RPCError as error:
         raise dispatch.unusable(address, error) from error
-    told_to_stop = _on_first_signal()
     try:
         async with worker:
             duties.log(f"worker: taking up to {jobs} at once from {duties.queue} at {address}")
