@@ -5,10 +5,13 @@ import os
 import pty
 import signal
 import subprocess
+import time
 
 import pytest
 
 from runner.fleet.batch.conductor import ERRORS_IN_A_ROW
+from runner.models import registry
+from runner.models.scripted import ScriptedModel
 from support.project import shell, wait_for, write
 
 SPEC = {
@@ -181,6 +184,27 @@ def test_rows_commit_to_branches_of_their_own(project):
     assert done.code == 0
     assert subprocess.check_output(["git", "show", "to-b:out/b.txt"]).strip() == b"Hello"
     assert all(column(done, "spec_commit"))
+
+
+def test_an_embedded_model_is_opened_once_and_answers_one_row_at_a_time(project, monkeypatch):
+    opened, answering, seen = [], [], []
+
+    class Engine(ScriptedModel):
+        def complete(self, attempt):
+            answering.append(attempt)
+            time.sleep(0.05)
+            seen.append(len(answering))
+            answering.remove(attempt)
+            return super().complete(attempt)
+
+    def open_engine(spec):
+        opened.append(spec.name)
+        return Engine(spec, {"maker": ["Hello"]})
+
+    monkeypatch.setattr(registry, "_open", open_engine)
+    project.spec({**SPEC, "model": "embedded/owner/name"})
+    assert batch(project, "abcd", "-j", 4).code == 0
+    assert (opened, seen) == (["embedded/owner/name"], [1, 1, 1, 1])
 
 
 def test_a_failed_setup_takes_in_what_the_user_has_mended(project):
