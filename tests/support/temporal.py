@@ -46,6 +46,7 @@ class Temporal:
             self._process = subprocess.Popen(
                 command, cwd=self._folder, env=self._own_environment(), stdout=log, stderr=log
             )
+        self.pid = self._process.pid
         wait_for(self._is_ready)
 
     def stop(self):
