@@ -30,6 +30,7 @@ _COMMANDS = {
     "history": ("show", "trace", "restore", "prune"),
     "review": ("inbox", "approve", "revise", "reject", "steer", "cancel"),
     "dispatching": ("submit", "worker", "schedule", "schedules", "unschedule"),
+    "consuming": ("consume",),
     "serving": ("ui",),
     "overview": ("runs", "stats", "audit"),
 }

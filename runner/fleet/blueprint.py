@@ -58,6 +58,13 @@ class Blueprint:
         document.raise_problems()
         return {name: value for name, value in values.items() if name in given}
 
+    def require_usable(self) -> None:
+        """Raises what is wrong just now with the workspace or the inputs that all runs share."""
+        resolver = self._resolver(dict(self._files))
+        spec_inputs.resolve(resolver.document, self.inputs, require=False)
+        resolver.look_over(whole=True)
+        resolver.workspace(self._workspace)
+
     def spec_for(
         self, run: str, inputs: Mapping[str, Any], files: Mapping[str, Any] | None = None
     ) -> Spec:

@@ -17,7 +17,7 @@ _ALWAYS = re.compile(
 )
 # With these a command could rewrite the journal, or speak for looprun to its servers.
 _LOOPRUNS_OWN = re.compile(
-    "LOOPRUN_DATABASE_URL|OTEL_EXPORTER_OTLP_(TRACES_)?HEADERS"
+    "LOOPRUN_(DATABASE|QUEUE)_URL|OTEL_EXPORTER_OTLP_(TRACES_)?HEADERS"
     "|TEMPORAL_(API_KEY|TLS_CLIENT_KEY_DATA|GRPC_META_\\w+)"
 )
 # Cloud credentials are model keys only in a run that uses that cloud's models.

@@ -1,0 +1,1 @@
+"""Runs from a broker's queue. The broker says who holds a task, and the journal how far it got."""
