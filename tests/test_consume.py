@@ -151,7 +151,7 @@ def test_a_task_that_can_never_run_is_a_dead_letter_with_its_reason(project, que
         '{"name": ' + "[" * 5000 + "]" * 5000 + "}": "nested more than",
         json.dumps({"name": "long " * 20_000}): "too large",
     }
-    project.spec(SPEC | {"memory": {"persistent": {"max_tokens": 1000}}}, maker=WORK)
+    project.spec(SPEC | {"model": {"name": project.script(maker=WORK), "context_window": 16_000}})
     for text in (*reasons, '{"name": "good"}'):
         queue.send_text(text)
 
@@ -269,7 +269,11 @@ def test_a_consumer_rests_ever_longer_but_not_for_one_task_alone():
         ({}, ("-i", "size=big"), "is not of type 'integer'"),
         ({}, ("-C", "nowhere"), "is not a folder"),
         ({}, ("--model", "script/nowhere.yaml"), "nowhere.yaml"),
-        ({"goal": "long " * 999, "memory": {"persistent": {"max_tokens": 500}}}, (), "has room"),
+        (
+            {"goal": "long " * 999, "memory": {"persistent": {"max_tokens": 500}}},
+            (),
+            "1,248 tokens",
+        ),
     ],
 )
 def test_a_consumer_that_is_set_up_wrongly_blames_no_task(project, queue, change, flags, said):
