@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from runner.report.stats import rate, trend
+from runner.report.stats_text import percent
 from support.project import write
 
 PRICED = {"name": "script/../replies.yaml", "price": {"input": 1_000, "output": 1_000}}
@@ -98,6 +99,11 @@ def test_a_name_or_an_age_narrows_the_runs(project):
 def test_an_interval_is_wilsons():
     # By hand: (0.8 + 1.96² / 20 ± 1.96 √(0.016 + 1.96² / 400)) / (1 + 1.96² / 10).
     assert (rate(8, 10).low, rate(8, 10).high) == (0.4902, 0.9433)
+
+
+def test_a_share_is_never_rounded_to_all_or_to_none():
+    shares = (0, 1 / 300, 0.01, 0.99, 299 / 300, 1)
+    assert [*map(percent, shares)] == ["0%", "<1%", "1%", "99%", ">99%", "100%"]
 
 
 RATES = st.integers(1, 500).flatmap(lambda of: st.builds(rate, st.integers(0, of), st.just(of)))

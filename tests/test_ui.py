@@ -8,16 +8,20 @@ import re
 import signal
 import socket
 import sys
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import psutil
 import pytest
 
+from runner.core.events import Queued, RunStarted
+from runner.journal.recorder import JournalRecorder, create_run
 from runner.journal.store import Journal
 from runner.models.scripted import ScriptedModel
+from runner.spec.load import load
 from runner.web import pages, patches
 from runner.web.server import serving
-from support.browser import HOSTILE, fetch
+from support.browser import HOSTILE, fetch, words
 from support.project import call, shell, wait_for, write
 
 SPEC = {"goal": "Write a.txt", "checks": [{"shell": "grep -q ready a.txt"}]}
@@ -162,6 +166,8 @@ def test_the_list_is_filtered_and_paged(project, url, monkeypatch):
     assert fetch(f"{url}?page=two").status == 400
     for missing in ("runs/zzz", "runs/ppp/steps/9", "runs/ppp/calls/9", "stats?spec=zzz"):
         assert fetch(url + missing).status == 404
+    for nowhere in ("zzz", f"runs/ppp/steps/{'9' * 5_000}"):
+        assert "Inbox" in fetch(url + nowhere, Accept="text/html").words
 
 
 def test_a_runs_page_follows_the_run_and_a_new_run_of_the_same_id(project, url):
@@ -174,6 +180,60 @@ def test_a_runs_page_follows_the_run_and_a_new_run_of_the_same_id(project, url):
     project.run({**GATED, "name": "other"}, "--id", "one", maker=WORK)
 
     assert "other waiting" in fetch(f"{url}runs/one").words
+
+
+def test_a_queued_run_is_shown_and_can_be_steered_and_cancelled(project, url):
+    project.spec(SPEC, maker=WORK)
+    spec = load(Path("spec.yaml"), "one")
+    with Journal(project.home) as journal:
+        state = create_run(journal, "one", RunStarted(spec.name, spec.source, ("main",)))
+        JournalRecorder(journal, state).record(Queued("night"))
+
+    assert "work one queued" in fetch(f"{url}?status=queued").words
+    assert "1 run, 1 open" in fetch(f"{url}stats").words
+    assert re.search("work queued.*a worker of night.*Cancel run", fetch(f"{url}runs/one").words)
+    assert "No file changed" in fetch(f"{url}runs/one/diff").words
+    assert "work queued" in words(project.cli("show", "one", "--html").stdout)
+    assert fetch(f"{url}runs/one/steer", {"text": "Be brief."}).status == 200
+    assert fetch(f"{url}runs/one/cancel", {}).body == "Cancelled: one."
+    assert "work stopped cancelled" in fetch(f"{url}runs/one").words
+
+
+def test_the_page_works_on_postgresql_and_outlasts_an_outage(postgres, project):
+    project.run({**GATED, "audit": {"sample": 1}}, "--id", "one", maker=WORK)
+    with serving() as served:
+        url = served.url
+        assert "wants to call `write`" in fetch(f"{url}inbox").words
+        assert fetch(f"{url}runs/one/approve", {"handoff": "one-h1"}).status == 200
+        wait_for(lambda: "work one" in fetch(f"{url}audits").words)
+        postgres.stop()
+        try:
+            down = [fetch(f"{url}runs/one", Accept="text/html"), fetch(f"{url}runs/one/steer", {})]
+        finally:
+            postgres.start()
+
+        assert fetch(f"{url}runs/one/audit/bad", {"text": "Too short."}).status == 200
+        for path, shown in {
+            "": "work one passed",
+            "audits": "bad Too short.",
+            "stats": "False passes 100% 1 of 1",
+            "runs/one": "Ended: passed",
+            **{f"runs/one/{part}": "+ready" for part in ("diff", "work", "steps/1")},
+            "runs/one/calls/1": "The exact prompt",
+        }.items():
+            assert shown in fetch(url + path).words, path
+    for answer in down:
+        assert (answer.status, "check that the server is up" in answer.words) == (503, True)
+        assert "made-up-password" not in answer.body
+    assert not (project.home / "journal.db").exists()
+
+
+def test_an_audit_shows_what_the_judge_said_of_each_item(project, url):
+    spec = {"goal": "Write {{ item }}", "for_each": ["a", "b"], "checks": [{"judge": "Good."}]}
+    said = [{"passed": True, "reason": f"Item {item} will do."} for item in "ab"]
+    project.run(spec, "--id", "one", maker=[write("a", "a"), ".", write("b", "b"), "."], judge=said)
+
+    assert texts(fetch(f"{url}runs/one/work").body)[1:] == [each["reason"] for each in said]
 
 
 def test_the_graph_has_a_box_for_each_subgoal_and_a_cell_for_each_item(project, url):
@@ -265,6 +325,8 @@ def test_an_approval_at_a_cap_raises_it(project, url):
 def test_an_approved_run_outlives_the_server(project):
     wait = shell("until test -e ../go; do sleep 0.05; done; echo ready > a.txt")
     project.run(GATED, "--id", "one", maker=[wait, "Done."])
+    # The journal blanks a key out, so the answer that it records is not the one that was sent.
+    key = os.environ["ANTHROPIC_API_KEY"] = "made-up-key"
     browser = project.base / "browser"
     browser.write_text(f'#!/bin/sh\necho "$1" > {project.base}/opened\n')
     browser.chmod(0o755)
@@ -280,7 +342,7 @@ def test_an_approved_run_outlives_the_server(project):
         assert urlsplit(url).path.strip("/") not in opened
         assert fetch(opened).headers["location"] == urlsplit(url).path
 
-        assert fetch(f"{url}runs/one/approve", {"handoff": "one-h1"}).status == 200
+        assert fetch(f"{url}runs/one/approve", {"handoff": "one-h1", "text": key}).status == 200
         os.killpg(server.pid, signal.SIGTERM)
         ended = project.finish(server)
 

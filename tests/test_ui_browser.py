@@ -37,6 +37,7 @@ def test_a_person_watches_steers_approves_and_audits_a_run(project):
         approve(project, page)
         audit(project, page)
         use_a_phone_in_the_dark(page, served.url)
+        see_a_refusal_once(page, served.url)
         assert all(url.startswith(served.url) for url in asked)
         open_the_file(project, page)
         assert faults == []
@@ -110,6 +111,13 @@ def use_a_phone_in_the_dark(page, url):
     page.keyboard.type("2 others")
     expect(page.get_by_text("No run matches")).to_be_visible()
     expect(page.get_by_label("Search")).to_have_value("2 others")
+
+
+def see_a_refusal_once(page, url):
+    page.goto(f"{url}runs/other")
+    expect(page.locator("#trouble")).to_contain_text("there is no run")
+    expect(page.locator("#trouble")).to_be_hidden()
+    expect(page.locator("main")).to_contain_text("there is no run")
 
 
 def open_the_file(project, page):

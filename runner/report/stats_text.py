@@ -19,6 +19,12 @@ _TRENDS = {
 _MOST_CHECKS = 5
 
 
+def percent(share: float) -> str:
+    """Rounding never makes "all" of nearly all, nor "none" of a few."""
+    shown = f"{share:.0%}"
+    return {"0%": "<1%", "100%": ">99%"}.get(shown, shown) if 0 < share < 1 else shown
+
+
 def of_spec(spec: SpecStats) -> str:
     total = spec.figures
     counts = [
@@ -47,7 +53,7 @@ def _cells(figures: Figures) -> tuple[str, ...]:
         f"{datetime.fromisoformat(figures.first).astimezone():%Y-%m-%d}",
         str(figures.runs),
         _share(passed),
-        f"{passed.low:.0%} to {passed.high:.0%}" if passed else "-",
+        f"{percent(passed.low)} to {percent(passed.high)}" if passed else "-",
         units.show_usd(each.usd) if each else "-",
         f"{each.steps:.1f}" if each else "-",
         _share(figures.tampered),
@@ -57,7 +63,7 @@ def _cells(figures: Figures) -> tuple[str, ...]:
 
 
 def _share(rate: Rate | None) -> str:
-    return f"{rate.share:.0%} ({rate.count}/{rate.of})" if rate else "-"
+    return f"{percent(rate.share)} ({rate.count}/{rate.of})" if rate else "-"
 
 
 def _latest_change(versions: list[Version]) -> str:

@@ -13,6 +13,7 @@ from runner.core.events import Answered
 from runner.core.text import head_and_tail
 from runner.journal.store import Journal
 from runner.spec.problems import Failure, Refusal
+from runner.web import secrecy
 
 _PATIENCE = 90
 _LOOK_SECONDS = 0.05
@@ -46,10 +47,11 @@ def give(journal: Journal, run: str, answered: Answered, new_cap: str) -> None:
             start_new_session=True,
         )
         threading.Thread(target=process.wait, daemon=True).start()
+        as_recorded = secrecy.redactor(state.source).event(answered)
         deadline, seen = time.monotonic() + _PATIENCE, state.seq
         while process.returncode is None:
             for record in journal.records(run, seen):
-                if record.event == answered:
+                if record.event == as_recorded:
                     return
                 seen = record.seq
             if time.monotonic() > deadline:

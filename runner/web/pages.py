@@ -135,7 +135,8 @@ def work(visit: Visit, run: str) -> str:
     """For an audit: what was asked, what the checks said at the end, and what was done."""
     story = visit.story(run)
     rounds = (goal.round for goal in story.state.goals.values() if goal.round)
-    verdicts = {verdict.check: verdict for found in rounds for verdict in found.verdicts}
+    # Items share their checks, and a judge says something else of each.
+    verdicts = {(it.check, it.reason): it for found in rounds for it in found.verdicts}
     patch = patches.of(visit.journal, story)
     return visit.part("work", goal=story.goal, verdicts=[*verdicts.values()], patch=patch)
 

@@ -38,11 +38,11 @@ def of(journal: Journal, story: Story, number: int | None = None) -> Patch:
     state = story.state
     if number is not None and number not in state.files.by_step:
         return Patch(instead="The step's changes are not known yet.")
-    # A hidden check's files are protected, and a change to one shows its lines until put back.
+    # Hidden files are protected, and a change to one shows its lines until put back.
     step = story.steps.get(number or (state.step.number if state.step else 0))
     if story.secrecy.has_secrets and step and step.touched_protected:
         return Patch(instead=WITHHELD)
-    patch = parse(restore.diff(journal, state, number))
+    patch = parse(story.secrecy.files(restore.diff(journal, state, number), state.source))
     patch.command = f"looprun show {state.run} {f'--step {number}' if number else '--diff'}"
     return patch
 

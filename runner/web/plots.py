@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from runner.report.stats import Version
+from runner.report.stats_text import percent
 from runner.spec import units
 from runner.web.story import Step
 
@@ -41,10 +42,6 @@ class Plot:
     levels: list[tuple[float, str]]
     labels: list[tuple[float, str]]
     description: str
-
-
-def percent(value: float) -> str:
-    return f"{value:.0%}"
 
 
 def of_steps(steps: Sequence[Step]) -> list[Plot]:

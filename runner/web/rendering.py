@@ -10,8 +10,8 @@ import regex
 from markupsafe import Markup, escape
 
 from runner.core import text
+from runner.report.stats_text import percent
 from runner.spec import units
-from runner.web import plots
 
 # Characters that show as nothing, or reorder their neighbours. Variation selector 16 is in emoji.
 _UNSEEN = regex.compile(
@@ -70,11 +70,17 @@ _JINJA.filters |= {
     "listing": text.listing,
     "marked": _marked,
     "one_line": text.one_line,
-    "percent": plots.percent,
+    "percent": percent,
     "plural": text.plural,
     "uncoloured": text.uncoloured,
     "usd": units.show_usd,
 }
+
+
+def compile_all() -> None:
+    """Otherwise a first request pays for it, and that costs as much as reading a long run."""
+    for name in _JINJA.list_templates():
+        _JINJA.get_template(name)
 
 
 def render(template: str, /, **values: Any) -> str:

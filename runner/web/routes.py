@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
+from starlette.convertors import IntegerConvertor, register_url_convertor
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
@@ -18,6 +19,13 @@ from runner.web.shelf import Shelf
 
 _Action = Callable[[Journal, str, actions.Form], str]
 
+
+class _Ordinal(IntegerConvertor):
+    regex = "[0-9]{1,9}"  # `int` refuses a very long number.
+
+
+register_url_convertor("ordinal", _Ordinal())
+
 _PAGES: dict[str, Callable[..., str]] = {
     "/": pages.runs,
     "/inbox": pages.inbox,
@@ -26,8 +34,8 @@ _PAGES: dict[str, Callable[..., str]] = {
     "/runs/{run}": pages.run,
     "/runs/{run}/diff": pages.diff,
     "/runs/{run}/work": pages.work,
-    "/runs/{run}/steps/{number:int}": pages.step,
-    "/runs/{run}/calls/{number:int}": pages.call,
+    "/runs/{run}/steps/{number:ordinal}": pages.step,
+    "/runs/{run}/calls/{number:ordinal}": pages.call,
 }
 _ACTIONS: dict[str, _Action] = {
     "approve": partial(actions.answer, "approve"),
@@ -51,7 +59,9 @@ def application(home: Path | None) -> Starlette:
         Route(f"/{name}", Response(rendering.static(name), media_type=kind), methods=["GET"])
         for name, kind in _STATIC.items()
     ]
-    app = Starlette(routes=routes, exception_handlers={Refusal: _explain, Failure: _explain})
+    handlers = {Refusal: _explain, Failure: _explain, 404: _no_such_page}
+    app = Starlette(routes=routes, exception_handlers=handlers)
+    rendering.compile_all()
     app.state.shelf, app.state.acted_on = Shelf(), set()
     return app
 
@@ -84,6 +94,10 @@ async def _act(home: Path | None, action: _Action, request: Request) -> Response
             return action(journal, run, form)
 
     return PlainTextResponse(await run_in_threadpool(act))
+
+
+def _no_such_page(request: Request, error: Exception) -> Response:
+    return _explain(request, pages.NotFound("there is no page at this address"))
 
 
 def _explain(request: Request, error: Exception) -> Response:

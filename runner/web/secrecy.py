@@ -1,4 +1,6 @@
-"""What a file that is passed around may not hold: a hidden check's name, text and output."""
+"""What a file that is passed around may not hold: hidden checks, hidden files and model keys."""
+
+import os
 
 from msgspec.structs import replace
 
@@ -7,10 +9,12 @@ from runner.core.messages import Message, Reply
 from runner.core.result import Result
 from runner.core.state import State
 from runner.core.verdict import Verdict
-from runner.spec import plans
+from runner.journal.redaction import Redactor
+from runner.spec import meaning, plans
+from runner.spec.document import Document
 from runner.spec.model import Source
 
-WITHHELD = "Left out, because it may tell of a hidden check."
+WITHHELD = "Left out, because it may tell of a hidden check or file."
 
 
 class Secrecy:
@@ -19,12 +23,17 @@ class Secrecy:
     def __init__(self, source: Source, *, applies: bool) -> None:
         self._applies = applies
         self._kinds: set[str] = set()
+        self._hides_files = False
         self._is_judging = self._is_message_secret = False
         self._learn(source)
 
     @property
     def has_secrets(self) -> bool:
-        return bool(self._kinds)
+        return bool(self._kinds) or self._hides_files
+
+    def files(self, text: str, source: Source) -> str:
+        """Events lose their keys as they are recorded. Files are stored as they are."""
+        return redactor(source).text(text) if self._applies else text
 
     def verdict(self, verdict: Verdict) -> Verdict:
         is_secret = self._applies and verdict.hidden
@@ -43,13 +52,18 @@ class Secrecy:
                 return replace(event, reply=Reply(Message("assistant", WITHHELD)))
             case ev.CallFailed() if self._is_judging:
                 return replace(event, error=WITHHELD)
+            case ev.Noticed() if self._is_judging:  # A turn to a fallback quotes the error.
+                return replace(event, text=WITHHELD)
+            case ev.Checked() | ev.RunResumed():
+                self._is_judging = False
             case ev.HandedOff() if self._asks_in_secret(event):
                 return replace(event, blocker=WITHHELD)
             case ev.Answered():
                 self._is_message_secret = self._asks_in_secret(asked)
                 return replace(event, text="") if self._is_message_secret else event
             case ev.RunEnded():
-                self._is_message_secret = event.status == "error" and event.reason == "check"
+                is_of_a_check = event.reason == "check" or self._is_judging
+                self._is_message_secret = event.status == "error" and is_of_a_check
                 return replace(event, message=WITHHELD) if self._is_message_secret else event
         return event
 
@@ -67,3 +81,10 @@ class Secrecy:
         checks = (check for subgoal in subgoals for check in subgoal.get("checks", ()))
         if self._applies:
             self._kinds.update(key for check in checks if check.get("hidden") for key in check)
+            self._hides_files |= bool(source.document.get("workspace", {}).get("hide"))
+
+
+def redactor(source: Source) -> Redactor:
+    """For the keys in this process's environment, those that the spec names among them."""
+    models = meaning.models(Document.stored(source.document, source.path))
+    return Redactor(os.environ.get(model.get("api_key_env", ""), "") for _, model in models)

@@ -1,8 +1,10 @@
 """A run's records, arranged as a person reads them: steps, and what happened around them."""
 
+import re
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import msgspec
 
@@ -14,11 +16,13 @@ from runner.core.result import Result, result_of
 from runner.core.verdict import Round, Verdict
 from runner.journal.store import Journal
 from runner.report import narration
+from runner.spec import templates
 from runner.web.secrecy import Secrecy
 
 _ANSWERS = {"approve": "Approved", "revise": "Sent back", "reject": "Rejected"}
 _ROUNDS = {"baseline": "Before any work", "recheck": "Checked again"}
 _TONES = {"green": "good", "red": "bad", "yellow": "warn", "cyan": "person"}
+_EXPRESSION = re.compile(r"\{\{.*?\}\}", re.DOTALL)
 _STARTS = ev.CallStarted | ev.AgentStarted
 _ENDS = ev.CallFinished | ev.CallFailed | ev.AgentFinished | ev.AgentFailed
 _OF_CALLS = _STARTS | _ENDS | ev.ToolStarted | ev.ToolFinished
@@ -151,8 +155,9 @@ class Story:
 
     @property
     def goal(self) -> str:
-        """As the spec has it. Filling it in would need the run's environment."""
-        return str(self.state.source.document["goal"])
+        state = self.state
+        values = {"inputs": state.source.inputs, "run": {"id": state.run, "name": state.name}}
+        return _filled(str(state.source.document["goal"]), values)
 
     def _add(self, entry: Entry) -> None:
         (self._step.entries if self._step else self.entries).append(entry)
@@ -207,7 +212,7 @@ class Story:
                 self.entries.append(self._step)
             case ev.Observed(changed=changed) if step:
                 step.changed = changed
-            case ev.FilesChanged(by="maker", protected=True) if step:
+            case ev.FilesChanged(by="maker" | "user", protected=True) if step:
                 step.touched_protected = True
             case ev.FilesSaved(why="tamper", paths=paths) if step:
                 step.tampered.update(paths)
@@ -261,3 +266,15 @@ class Story:
             self.prompt = msgspec.json.decode(sent, type=Request).messages
         elif isinstance(event, ev.CallStarted) and event.role == "maker" and step:
             self.prompt = step.window.messages
+
+
+def _filled(template: str, values: dict[str, Any]) -> str:
+    """What needs `env` or `item` stays as written: the one is not stored, and the other is many."""
+
+    def whole(text: str) -> str | None:
+        with suppress(*templates.EVALUATION_ERRORS):
+            if all(name in values for name, _ in templates.references(text)):
+                return templates.render(text, values)
+        return None
+
+    return whole(template) or _EXPRESSION.sub(lambda found: whole(found[0]) or found[0], template)

@@ -3,9 +3,10 @@
     python tests/benchmarks/bench_history.py
 
 Twenty real runs, of five specs with four outcomes, are stored 500 times each. Commands are timed as
-whole processes, and pages as requests to a server that is already up.
+whole processes, and pages as first requests to a new server, which has kept no run in memory.
 """
 
+import gc
 import json
 import os
 import statistics
@@ -78,21 +79,27 @@ def seconds(work):
     return time.perf_counter() - began
 
 
+def timed_once():
+    with serving() as served:
+        commands = (["runs"], ["runs", "--json"], ["stats"], ["audit"])
+        readers = {" ".join(words): partial(command, *words) for words in commands} | {
+            f"the page /{path}": partial(page, served.url + path)
+            for path in ("runs/long", "", "stats", "inbox")
+        }
+        return {name: seconds(work) for name, work in readers.items()}
+
+
 def main():
+    gc.set_threshold(100_000)  # As in `looprun ui`.
     with tempfile.TemporaryDirectory() as base:
         os.environ["LOOPRUN_HOME"] = f"{base}/state"
         os.mkdir(f"{base}/work")
         os.chdir(f"{base}/work")
         store_many()
         store_long()
-        with serving() as served:
-            commands = (["runs"], ["runs", "--json"], ["stats"], ["audit"])
-            readers = {" ".join(words): partial(command, *words) for words in commands} | {
-                f"the page /{path}": partial(page, served.url + path)
-                for path in ("", "stats", "inbox", "runs/long")
-            }
-            rounds = [[seconds(work) for work in readers.values()] for _ in range(REPEATS)]
-    for name, times in zip(readers, zip(*rounds, strict=True), strict=True):
+        rounds = [timed_once() for _ in range(REPEATS)]
+    for name in rounds[0]:
+        times = [each[name] for each in rounds]
         print(f"{name}: median {statistics.median(times):.2f} s, slowest {max(times):.2f} s")
 
 

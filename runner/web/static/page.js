@@ -95,7 +95,8 @@ async function refresh() {
   try {
     html = await ask(location.href);
   } catch (error) {
-    Object.assign($("#trouble"), { hidden: false, textContent: explained(error) });
+    const why = explained(error);
+    Object.assign($("#trouble"), { hidden: why === $("#refusal")?.textContent, textContent: why });
     return;
   }
   $("#trouble").hidden = true;
