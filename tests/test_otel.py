@@ -37,7 +37,7 @@ def aim_at(receiver):
 
 
 @pytest.fixture
-def receiver(_no_collector_of_the_developers):
+def receiver():
     with HttpReceiver() as receiver:
         aim_at(receiver)
         yield receiver
