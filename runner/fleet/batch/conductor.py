@@ -50,7 +50,8 @@ class Conductor:
         if self.is_out_of_money:
             return EXIT_CODES["budget"]
         statuses = {status for status, *_ in self._roster.endings()} - {"passed"}
-        codes = (EXIT_CODES.get(status, EXIT_CODES["interrupted"]) for status in statuses)
+        # A run that is handed to a worker has gone well. A row that was never begun has not.
+        codes = (EXIT_CODES["interrupted" if each == "queued" else each] for each in statuses)
         return min(codes, default=0)
 
     def _work(self, report: Callable[[int, Result, Result], None]) -> None:
