@@ -109,6 +109,19 @@ def test_each_task_gets_one_run_however_often_it_is_sent(project, queue):
 
 
 @on_redis
+def test_each_task_may_have_an_output_of_its_own(project, queue):
+    spec = {"inputs": INPUTS, "goal": "Greet", "checks": [{"match": "Hello"}]}
+    project.spec(spec | {"output": "out/{{ inputs.name }}.txt"}, maker=["Hello"])
+    for name in ("a", "b", "../../outside"):
+        queue.send({"name": name})
+
+    consume(project, queue, "-j", "2")
+
+    assert sorted(path.name for path in project.root.glob("out/*")) == ["a.txt", "b.txt"]
+    assert len(queue.dead_letters()) == 1 and not project.exists("../outside.txt")
+
+
+@on_redis
 def test_each_group_of_a_stream_has_runs_of_its_own(project, queue):
     project.spec(SPEC, maker=WORK)
     queue.send_text('{"name": "a"}')
@@ -267,6 +280,7 @@ def test_a_consumer_rests_ever_longer_but_not_for_one_task_alone():
     [
         ({"goal": "{{ inputs.name }} {{ env.NOT_SET }}"}, (), "`env.NOT_SET` is not set"),
         ({}, ("-i", "size=big"), "is not of type 'integer'"),
+        ({"output": "greeting", "commit": []}, (), "would overwrite each other"),
         ({}, ("-C", "nowhere"), "is not a folder"),
         ({}, ("--model", "script/nowhere.yaml"), "nowhere.yaml"),
         (

@@ -84,6 +84,11 @@ def consume(
         raise Refusal("--claim is out of range: give a duration from 1s to 6h")
     blueprint, settings = Blueprint(path, **given), Settings(claim, attempts, dead_letters)
     blueprint.require_usable()
+    if shared := blueprint.shared_outputs():
+        raise Refusal(
+            f"every task has the `output` {shared[0]}, so they would overwrite each other: put an "
+            "input or `run.id` in it, as in `out/{{ run.id }}.json`, or add a `commit`"
+        )
     handler, log = Handler(blueprint, settings, pause), _Lines(keep=as_json)
     consumer = Consumer(queue_at(url.strip(), settings), handler, log, jobs, until_empty)
     with _stopping_in_stages(consumer):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from runner.spec import inputs as spec_inputs
-from runner.spec import load, scripts
+from runner.spec import load, meaning, scripts, templates
 from runner.spec.attachments import Attachments
 from runner.spec.document import Document
 from runner.spec.model import Spec
@@ -64,6 +64,14 @@ class Blueprint:
         spec_inputs.resolve(resolver.document, self.inputs, require=False)
         resolver.look_over(whole=True)
         resolver.workspace(self._workspace)
+
+    def shared_outputs(self) -> list[str]:
+        """The `output` files that every run would apply to one path, whatever its inputs."""
+        holders = [holder for _, holder in meaning.goal_holders(self._prepared.document)]
+        if any(holder.get("commit") for holder in holders):
+            return []
+        outputs = (holder["output"] for holder in holders if holder.get("output"))
+        return [path for path in outputs if not templates.is_template(path)]
 
     def spec_for(
         self, run: str, inputs: Mapping[str, Any], files: Mapping[str, Any] | None = None

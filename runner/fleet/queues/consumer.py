@@ -121,7 +121,7 @@ class Consumer:
         except Unrunnable as error:
             return Decision("dead_letter", Redactor().text(str(error)))
         except JournalError as error:
-            return Decision("give_back", str(error), pause=_FIRST_RETRY_SECONDS)
+            decision = Decision("give_back", str(error), pause=self.handler.pause)
         except (Refusal, Failure) as error:
             if self.until_empty:  # Nobody is going to mend it meanwhile.
                 self.draining.set()
