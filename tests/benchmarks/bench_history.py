@@ -74,9 +74,10 @@ def page(url):
 
 
 def seconds(work):
-    began = time.perf_counter()
+    """Elapsed, and of processor time, which depends less on what else the machine does."""
+    began, used = time.perf_counter(), sum(os.times()[:4])
     work()
-    return time.perf_counter() - began
+    return time.perf_counter() - began, sum(os.times()[:4]) - used
 
 
 def timed_once():
@@ -99,8 +100,9 @@ def main():
         store_long()
         rounds = [timed_once() for _ in range(REPEATS)]
     for name in rounds[0]:
-        times = [each[name] for each in rounds]
-        print(f"{name}: median {statistics.median(times):.2f} s, slowest {max(times):.2f} s")
+        times, used = zip(*(each[name] for each in rounds), strict=True)
+        elapsed = f"median {statistics.median(times):.2f} s, slowest {max(times):.2f} s"
+        print(f"{name}: {elapsed}; median processor time {statistics.median(used):.2f} s")
 
 
 if __name__ == "__main__":
