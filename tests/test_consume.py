@@ -22,6 +22,9 @@ SPEC = {
 }
 WORK = [write("greeting", "Hello"), "Done."]
 on_redis = pytest.mark.parametrize("queue", ["redis"], indirect=True)
+on_sqs_when_thorough = pytest.mark.parametrize(
+    "queue", ["redis", pytest.param("sqs", marks=pytest.mark.thorough)], indirect=True
+)
 on_sqs = pytest.mark.parametrize("queue", ["sqs"], indirect=True)
 
 
@@ -205,6 +208,7 @@ def test_a_dead_letter_of_a_fifo_queue_keeps_all_even_with_no_room_for_its_reaso
     assert (short["text"], short["trace"], queue.left()) == ("y", "t", 0)
 
 
+@on_sqs_when_thorough
 def test_a_task_stays_when_its_dead_letter_cannot_be_written(project, queue):
     project.spec(SPEC, maker=WORK)
     _, said = start(project, queue)
@@ -393,6 +397,7 @@ def test_a_task_whose_run_is_live_is_left_alone(project, queue, postgres):
     assert (delivered(project), len(begun()), queue.left()) == (["a"], 1, 0)
 
 
+@on_sqs_when_thorough
 def test_a_consumer_that_thaws_after_its_run_has_moved_neither_writes_nor_delivers(
     project, queue, postgres
 ):
