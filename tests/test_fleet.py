@@ -330,6 +330,35 @@ def test_an_outage_of_temporal_changes_no_run_and_stops_no_worker(project, fleet
     assert fleet.halted(waiting)["status"] == "passed"
 
 
+def test_waiting_outlives_a_restart_of_postgres(project, fleet, postgres_server):
+    fleet.staff()
+    project.spec(SPEC, maker=[shell(fleet.stalling()), *FINISH])
+    waiter = project.start("submit", "spec.yaml", "--wait", "--json")
+    assert "Following run" in waiter.stderr.readline()
+    fleet.wait_until_stalled()
+
+    postgres_server.stop()
+    postgres_server.start()
+
+    assert project.finish(waiter).ending == (0, "passed", "checks")
+
+
+def test_a_notification_that_died_with_its_worker_is_sent_by_the_next(project, fleet):
+    told = project.base / "told"
+    rule = {"when": "stuck", "notify": {"shell": f"{fleet.stalling()}; cat > {told}"}}
+    run = fleet.submit(SPEC | {"handoff": [rule]}, maker=[GIVE_UP])["run"]
+    first = fleet.worker("first")
+    fleet.wait_until_stalled()
+    first.kill()
+    first.wait()
+    fleet.let_go()
+
+    assert Duties("any", 3, print).carry_on(run, attempt=2)
+
+    assert [event.get("error") for event in project.events("notified", run)] == [None]
+    assert fleet.halted(run)["status"] == "waiting" and run in told.read_text()
+
+
 def test_a_schedule_makes_a_run_for_each_firing_and_shows_why_it_could_not(project, fleet):
     fleet.staff()
     spec = {

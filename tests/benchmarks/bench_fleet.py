@@ -1,4 +1,10 @@
-"""What runs on workers ask of PostgreSQL and Temporal, and how long a takeover takes."""
+"""What runs on workers ask of PostgreSQL and Temporal, and how long a takeover takes.
+
+    python tests/benchmarks/bench_fleet.py
+
+The counts are the servers' own: PostgreSQL's log of statements, its transaction ids and its WAL,
+and Temporal's metrics. They include `submit`. Logging adds to PostgreSQL's CPU time.
+"""
 
 import json
 import os
@@ -24,7 +30,7 @@ from support.provider import Provider, Silence
 from support.servers import Postgres, sql
 from support.temporal import Temporal
 
-RUNS, TURNS, WAITING, WATCH_SECONDS = 40, 20, 16, 20
+RUNS, TURNS, WAITING, WATCH_SECONDS = 40, 20, 16, 60
 SPEC = {
     "goal": "Make a",
     "checks": [{"shell": "test -f a"}],
@@ -171,6 +177,7 @@ def measure(bench):
         long = bench.cost(worker, "long", [call("read", path="text")] * TURNS + FINISH)
         show("each further turn, which reads 2 KB", _each(Counter(long) - Counter(short), TURNS))
     with bench.worker("wait", "only", WAITING) as worker, Provider(Silence()) as provider:
+        time.sleep(5)  # For its first polls.
         show("an idle worker, each second", bench.each_second(worker, 1))
         bench.submit("waiting", "wait", WAITING, provider.model("openai"))
         wait_for(lambda: len(provider.requests) == WAITING)
