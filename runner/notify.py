@@ -51,9 +51,13 @@ def _post(url: str, body: bytes) -> str:
 
 
 def _pipe(runtime: Runtime, command: Command, text: str) -> str:
-    run = runtime.workspace.processes.run
+    workspace = runtime.workspace
+    # A run that halted on another machine has no copy here, and gets none until it goes on.
+    cwd = workspace.root if workspace.root.is_dir() else workspace.original
     try:
-        with run(command, timeout=_SECONDS, poll=lambda: None, stdin=text + "\n") as finished:
+        with workspace.processes.run(
+            command, timeout=_SECONDS, poll=lambda: None, stdin=text + "\n", cwd=cwd
+        ) as finished:
             said = one_line(runtime.recorder.redact(finished.text()), 300)
             return "" if finished.ok else f"the command {finished.ending}. {said}".strip()
     except OSError as error:
