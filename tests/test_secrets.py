@@ -1,6 +1,7 @@
 """Model keys go to their provider, and nowhere else."""
 
 import json
+import os
 
 import pytest
 
@@ -154,3 +155,20 @@ def test_a_template_cannot_read_a_key(project, provider, monkeypatch, name):
     assert (outcome.code, provider.requests) == (2, [])
     assert name in outcome.stderr
     assert KEY not in outcome.stderr
+
+
+def test_a_word_of_a_command_that_comes_from_env_is_stored_as_its_template(project):
+    os.environ["DEPLOY_TOKEN"] = token = "made-up-token-0123"
+    spec = {
+        "goal": "Work",
+        "context": [{"shell": ["test", "-n", "{{ env.DEPLOY_TOKEN }}"]}],
+        "checks": [{"shell": ["test", "-f", "{{ env.DEPLOY_TOKEN }}"]}],
+        "budget": {"steps": 1},
+    }
+
+    outcome = project.run(spec, maker=["No."])
+
+    assert outcome["failed_checks"] == {"test -f '{{ env.DEPLOY_TOKEN }}'": 1}
+    assert token not in str(project.events()) + outcome.stderr
+    project.write({token: ""})
+    assert project.cli("check", "spec.yaml").code == 0

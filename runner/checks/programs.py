@@ -8,7 +8,7 @@ import re
 
 from runner.core.ports import RunError
 from runner.runtime import Runtime
-from runner.spec.model import Command, ShellCheck, show_command
+from runner.spec.model import Command, ShellCheck, command_line
 from runner.workspace.processes import NOT_FOUND, Finished
 
 _FIRST_WORD = re.compile(r"\s*([\w./+-]+)(?![^\s;&|<>])(?!\s*\()")
@@ -40,7 +40,7 @@ def not_found(command: Command, finished: Finished) -> str | None:
     """A program that the command itself names, and that the shell could not find."""
     if finished.code != NOT_FOUND:
         return None
-    words = re.split(r"[\s;&|()'\"]+", show_command(command))
+    words = re.split(r"[\s;&|()'\"]+", command_line(command))
     missing = _SHELL_SAYS.findall(finished.stderr.text(10_000))
     return next((name for name in missing if name in words and _is_installed_kind(name)), None)
 
@@ -54,7 +54,7 @@ def first_word(command: Command) -> str | None:
     # A command with `||` may expect its first program to be missing.
     if isinstance(command, str) and "||" in command:
         return None
-    found = _FIRST_WORD.match(show_command(command))
+    found = _FIRST_WORD.match(command_line(command))
     return found[1] if found else None
 
 

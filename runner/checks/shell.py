@@ -13,7 +13,7 @@ from runner.checks.counts import Counts
 from runner.checks.logs import Digest, read_lines
 from runner.core.text import head_and_tail, plural, uncoloured
 from runner.core.verdict import Verdict
-from runner.spec.model import ShellCheck, show_command
+from runner.spec.model import ShellCheck, command_line
 from runner.workspace import files
 from runner.workspace.processes import Finished
 
@@ -121,7 +121,7 @@ def _doubt_about_tests(
     if (ran := tests.ran if tests else 0) < floor:
         return f"{plural(ran, 'test')} ran, and at least {floor} must. A skipped test has not run."
     # Code under test can force exit 0. Only a command that plays with its own status may mean it.
-    command = show_command(check.command)
+    command = command_line(check.command)
     plain_runner = (check.junit or _A_RUNNER.search(command)) and not _OWN_EXIT_CODE.search(command)
     if finished.ok and tests and tests.failed and plain_runner:
         return f"It exited 0, but reported {plural(tests.failed, 'failed test')}."

@@ -13,7 +13,7 @@ from typing import Any
 import click
 import msgspec
 
-from runner.cli.foreground import _stopping_cleanly
+from runner.cli.foreground import stopping_cleanly
 from runner.cli.options import spec_options
 from runner.cli.output import json_option
 from runner.control import provenance
@@ -120,7 +120,7 @@ def batch(
         progress = (report.Bar if sys.stderr.isatty() else report.Lines)(
             total, due, enrolment.spent
         )
-        with closing(progress), _stopping_cleanly(conductor.interrupt):
+        with closing(progress), stopping_cleanly(conductor.interrupt):
             conductor.run(jobs, progress.on_row)
         view.line(f"\n{report.closing(roster, total)}")
         for advice in _next_steps(conductor, roster, max_usd):

@@ -51,7 +51,7 @@ def drive(journal: Journal, first: Callable[[Launcher], Result], as_json: bool) 
 
 
 def _watched(launcher: Launcher, work: Callable[[Launcher], Result]) -> Result:
-    with closing(open_view()) as launcher.watcher, _stopping_cleanly(launcher.interrupt):
+    with closing(open_view()) as launcher.watcher, stopping_cleanly(launcher.interrupt):
         result = work(launcher)
     return _shown(result)
 
@@ -62,7 +62,7 @@ def _shown(result: Result) -> Result:
 
 
 @contextmanager
-def _stopping_cleanly(interrupt: threading.Event) -> Iterator[None]:
+def stopping_cleanly(interrupt: threading.Event) -> Iterator[None]:
     """The first signal stops the run at a safe point. A second one ends the process at once."""
 
     def on_signal(number: int, _: object) -> None:

@@ -12,7 +12,7 @@ from runner.cli.output import json_option, print_json, say
 from runner.control import probe as probing
 from runner.control import trial
 from runner.control.launch import new_id
-from runner.core.text import listing, plural
+from runner.core.text import listing, percent, plural
 from runner.core.verdict import Round
 from runner.journal.store import Journal
 from runner.report import narration, tables
@@ -113,7 +113,7 @@ def check(path: Path, probe: bool, as_json: bool, **given: Any) -> None:
 
 
 def _show_round(name: str, result: Round) -> None:
-    say(f"{name}: {'passes' if result.passed else 'fails'}, progress {result.progress:.0%}")
+    say(f"{name}: {'passes' if result.passed else 'fails'}, progress {percent(result.progress)}")
     for verdict in result.verdicts:
         for line, _ in narration.verdict_lines(verdict, most=30):
             say(line)

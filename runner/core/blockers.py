@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from runner.core.budget import Cap
 from runner.core.state import Goal, State
-from runner.core.text import head_and_tail, listing, plural
+from runner.core.text import head_and_tail, listing, percent, plural
 from runner.spec import units
 from runner.spec.model import (
     ApplyCommit,
@@ -46,7 +46,7 @@ def stuck(spec: Spec, state: State, goal: Goal, brake: Brake) -> str:
         cause = f"Fixing one check breaks another: the same set of checks has come back {times}."
         return with_evidence(cause, goal)
     steps = plural(state.stint.scores.stalled(spec.brakes.min_gain), "step")
-    best = f"{state.stint.scores.best:.0%}"
+    best = percent(state.stint.scores.best)
     blocker = with_evidence(f"{steps} in a row did not beat the best progress, {best}.", goal)
     failures = [verdict for episode in goal.episodes for verdict in episode.round.failures]
     graded = any(verdict.score for verdict in failures)

@@ -56,3 +56,9 @@ def first_fenced_block(text: str) -> str | None:
 
 def uncoloured(text: str) -> str:
     return _COLOURS.sub("", text)
+
+
+def percent(share: float) -> str:
+    """Rounding never makes "all" of nearly all, nor "none" of a few."""
+    shown = f"{share:.0%}"
+    return {"0%": "<1%", "100%": ">99%"}.get(shown, shown) if 0 < share < 1 else shown

@@ -2,7 +2,7 @@
 
 from runner.core.events import EpisodesFolded
 from runner.core.state import Episode, Goal
-from runner.core.text import head_and_tail, listing, one_line, size
+from runner.core.text import head_and_tail, listing, one_line, percent, size
 from runner.memory.limits import limits_for
 from runner.memory.summarizer import summarise
 from runner.runtime import Runtime
@@ -59,7 +59,7 @@ def _latest(goal: Goal, limit: int) -> list[str]:
 def tell(episode: Episode, *, verdicts: bool = True, words: bool = True) -> str:
     # Progress would give away a hidden check's score.
     secret = any(verdict.hidden for verdict in episode.round.verdicts)
-    reached = "was checked" if secret else f"reached {episode.round.progress:.0%}"
+    reached = "was checked" if secret else f"reached {percent(episode.round.progress)}"
     parts = [f"Step {episode.step} {reached}.", _ENDINGS[episode.ending]]
     if episode.changed and words:
         parts.append(f"It changed {listing(list(episode.changed))}.")

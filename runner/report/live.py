@@ -14,7 +14,7 @@ from rich.text import Text
 
 from runner.core import events as ev
 from runner.core.state import State
-from runner.core.text import one_line
+from runner.core.text import one_line, percent
 from runner.report import narration
 from runner.report.plain import PlainView
 from runner.report.safe import printable
@@ -139,7 +139,7 @@ class LiveView(PlainView):
 def _gauge(share: float, label: str) -> Table:
     row = Table.grid(Column(width=1), Column(width=_NARROWEST), padding=(0, 1))
     bar = ProgressBar(1, share, complete_style="cyan", finished_style="green")
-    row.add_row("", bar, Text(f"{share:.0%} {label}", no_wrap=True, overflow="ellipsis"))
+    row.add_row("", bar, Text(f"{percent(share)} {label}", no_wrap=True, overflow="ellipsis"))
     return row
 
 

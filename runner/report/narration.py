@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from runner.core import events as ev
 from runner.core.blockers import how_to_allow
 from runner.core.state import Goal, State
-from runner.core.text import listing, one_line
+from runner.core.text import listing, one_line, percent
 from runner.core.verdict import Verdict
 from runner.spec import units
 from runner.spec.model import Binding, Maker, Spec, declared_name
@@ -70,7 +70,7 @@ def tell(event: ev.Event, state: State) -> Iterator[Line]:
 
 def verdict_lines(verdict: Verdict, most: int = _REASON_LINES) -> Iterator[Line]:
     mark, style = _MARKS[verdict.status]
-    score = f" ({verdict.score:.0%})" if 0 < verdict.score < 1 else ""
+    score = f" ({percent(verdict.score)})" if 0 < verdict.score < 1 else ""
     yield f"  {mark} {verdict.check}{score}", style
     lines = [] if verdict.passed else list(filter(str.strip, verdict.explanation().splitlines()))
     if len(lines) > most:
@@ -99,7 +99,7 @@ def _of_the_run(event: ev.Event, state: State) -> Iterator[Line]:
         case ev.Checked(verdict):
             yield from verdict_lines(verdict)
         case ev.Verified(name, purpose) if result := state.goals[name].round:
-            yield f"  {name}: progress {result.progress:.0%} {_ROUNDS[purpose]}", "dim"
+            yield f"  {name}: progress {percent(result.progress)} {_ROUNDS[purpose]}", "dim"
         case ev.HandedOff(then="retry"):
             yield f"  stuck ({event.reason}): trying again, as a handoff rule says", "yellow"
         case ev.Notified(error=error):

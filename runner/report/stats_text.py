@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from runner.core.text import listing, one_line, plural
+from runner.core.text import listing, one_line, percent, plural
 from runner.report.stats import Figures, Rate, SpecStats, Version
 from runner.report.tables import short_commit, table
 from runner.spec import units
@@ -17,12 +17,6 @@ _TRENDS = {
     "unclear": "cannot yet be told from {} by its pass rate",
 }
 _MOST_CHECKS = 5
-
-
-def percent(share: float) -> str:
-    """Rounding never makes "all" of nearly all, nor "none" of a few."""
-    shown = f"{share:.0%}"
-    return {"0%": "<1%", "100%": ">99%"}.get(shown, shown) if 0 < share < 1 else shown
 
 
 def of_spec(spec: SpecStats) -> str:

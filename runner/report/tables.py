@@ -6,7 +6,7 @@ from typing import Any
 
 from runner.core.result import Result
 from runner.core.state import State
-from runner.core.text import listing, one_line
+from runner.core.text import listing, one_line, percent
 from runner.report import narration
 from runner.spec import extending, units
 from runner.spec.model import Spec
@@ -70,7 +70,7 @@ def steps(state: State) -> str:
         (
             str(episode.step),
             name,
-            f"{episode.round.progress:.0%}",
+            percent(episode.round.progress),
             one_line(", ".join(verdict.check for verdict in episode.round.failures), 70),
         )
         for episode, name in sorted(episodes, key=lambda pair: pair[0].step)

@@ -349,5 +349,18 @@ def declared_name(subgoal: str) -> str:
     return subgoal.partition("[")[0]
 
 
-def show_command(command: Command) -> str:
+class FromEnv(str):
+    """A word of a command that was filled in from `env`, and so may be a secret."""
+
+    template: str
+
+
+def command_line(command: Command) -> str:
     return command if isinstance(command, str) else shlex.join(command)
+
+
+def show_command(command: Command) -> str:
+    """For names, prompts and messages, all of which are stored."""
+    if isinstance(command, str):
+        return command
+    return shlex.join(word.template if isinstance(word, FromEnv) else word for word in command)

@@ -8,6 +8,7 @@ import jinja2
 
 from runner.spec import makers, plans, schema, structure, templates, yaml12
 from runner.spec.document import Document
+from runner.spec.model import FromEnv
 from runner.spec.problems import KeyPath, suggest
 
 # The variables that may be used, each with its keys, or None where any key may be read.
@@ -89,7 +90,7 @@ def defer(
 def fill(document: Document, found: Mapping[KeyPath, str], values: Mapping[str, Any]) -> None:
     for path, template in found.items():
         try:
-            document.put(path, templates.render(template, values))
+            document.put(path, _filled(path, template, values))
         except templates.EVALUATION_ERRORS as error:
             document.report(path, _explain_failure(template, values, error))
     # A template gives text. Where the schema wants a number or a truth value, it is read as one.
@@ -98,6 +99,14 @@ def fill(document: Document, found: Mapping[KeyPath, str], values: Mapping[str, 
         for invalid in list(structure.errors(document.data, schema.named("spec"))):
             if (path := tuple(invalid.absolute_path)) in read:
                 document.put(path, read[path])
+
+
+def _filled(path: KeyPath, template: str, values: Mapping[str, Any]) -> str:
+    text = templates.render(template, values)
+    if isinstance(path[-1], int) and ("env", None) in templates.references(template):
+        text = FromEnv(text)
+        text.template = template
+    return text
 
 
 def can_fill(template: str, values: Mapping[str, Any]) -> bool:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from runner.core.text import percent
 from runner.report.stats import Version
-from runner.report.stats_text import percent
 from runner.spec import units
 from runner.web.story import Step
 

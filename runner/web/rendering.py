@@ -10,7 +10,7 @@ import regex
 from markupsafe import Markup, escape
 
 from runner.core import text
-from runner.report.stats_text import percent
+from runner.core.text import percent
 from runner.spec import units
 
 # Characters that show as nothing, or reorder their neighbours. Variation selector 16 is in emoji.
