@@ -181,6 +181,16 @@ def test_many_may_make_a_new_journal_at_once(project, kind):
     assert opened == [[]] * 6
 
 
+@pytest.mark.parametrize("put_back", [os.replace, os.symlink])
+def test_a_backup_of_the_journal_can_take_its_place(project, put_back):
+    run, backup = project.run(SPEC, maker=[GIVE_UP, *A])["run"], project.base / "backup.db"
+    sql(project, f"VACUUM INTO '{backup}'")
+    (project.home / "journal.db").unlink()
+    put_back(backup, project.home / "journal.db")
+
+    assert project.cli("approve", run).code == 0
+
+
 def test_a_file_that_is_no_journal_gets_a_clear_error(project):
     project.home.mkdir()
     (project.home / "journal.db").write_text("These are my notes. " * 50)

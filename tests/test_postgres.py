@@ -6,6 +6,7 @@ import threading
 
 import pytest
 
+from runner.fleet.copies import clear_leftovers
 from runner.journal.database import Busy, JournalError
 from runner.journal.store import Journal
 from support import servers
@@ -50,6 +51,9 @@ def test_a_run_goes_to_another_machine_and_back_with_its_files(project):
     assert (project.read("a"), project.read("b")) == ("2", "3")
     places = [each["workspace"] for each in (first, second, last)]
     assert (project.base / "set-up").read_text().split() == places and places[0] != places[1]
+    with Journal() as journal:
+        clear_leftovers(journal)
+    assert not os.path.exists(last["workspace"])
     [outdated] = (project.base / "first").glob("runs/*/earlier-*/a")
     assert outdated.read_text() == "1"
 
@@ -155,7 +159,15 @@ def test_the_url_reaches_no_command_and_no_event(project):
 
 
 @pytest.mark.parametrize(
-    "url", ["mysql://me:hunter22@127.0.0.1/x", "postgresql://me:hunter%2@127.0.0.1/x", "x.db"]
+    "url",
+    [
+        "mysql://me:hunter22@127.0.0.1/x",
+        "postgresql://me:hunter%2@127.0.0.1/x",
+        "postgresql://me:hunter%ff@127.0.0.1/x",
+        "postgresql://me:a@hunter@127.0.0.1/x?hostaddr=127.0.0.1&port=1",
+        "postgresql://127.0.0.1:1/hunter@127.0.0.1/x",
+        "x.db",
+    ],
 )
 def test_a_wrong_url_is_refused_and_not_repeated(project, url):
     os.environ["LOOPRUN_DATABASE_URL"] = url
@@ -176,3 +188,13 @@ def test_a_role_that_may_not_make_the_tables_gets_a_clear_error(project):
     servers.sql(url, "CREATE SCHEMA looprun AUTHORIZATION guest")
 
     assert project.cli("runs").code == 0
+
+    servers.sql(url, "CREATE ROLE stranger LOGIN")
+    os.environ["LOOPRUN_DATABASE_URL"] = url.replace("looprun:", "stranger:")
+    assert "permission denied for schema looprun" in project.cli("runs").stderr
+
+
+def test_a_wrong_option_in_the_url_is_named(project):
+    os.environ["LOOPRUN_DATABASE_URL"] += "?connect_timeout=soon"
+    outcome = project.cli("runs")
+    assert outcome.code == 2 and "connect_timeout" in outcome.stderr

@@ -14,7 +14,13 @@ _ENDED = ("passed", "stopped", "budget")
 
 def discard_if_delivered(journal: Journal, result: Result) -> None:
     folder = journal.folder(result.run)
-    if _is_delivered(result) and folder.exists():
+    if not _is_delivered(result) or not folder.exists():
+        return
+    # While the run waited, a person may have edited a copy that it has since set aside.
+    if (aside := set(folder.glob("earlier-*"))) and journal.state(result.run).handoffs:
+        for part in set(folder.iterdir()) - aside:
+            tree.remove(part)
+    else:
         tree.remove(folder)
 
 

@@ -6,6 +6,7 @@ So an owner that has lost its lock, to a restart or to another worker, has lost 
 
 import hashlib
 import os
+import re
 import threading
 import time
 from collections.abc import Iterator
@@ -20,6 +21,8 @@ from runner.journal import migrations
 from runner.journal.database import CAN_GO_ON, Busy, JournalError, require_known_format
 from runner.spec.problems import Refusal
 
+# After a bare @ or / in a password, the rest of it would be shown as the host or the database.
+_URL = re.compile(r"postgres(ql)?://([^@/]*@)?[^@?]*(\?.*)?")
 _CONNECT_SECONDS = "10"
 _RETRY_SECONDS = 0.05
 # With these the server finds out within a minute that an owner's machine has gone.
@@ -121,13 +124,19 @@ class PostgresDatabase:
 
     def _connect(self) -> psycopg.Connection[Any]:
         with self._explained():
-            connection = psycopg.connect(autocommit=True, **self._options)
+            try:
+                connection = psycopg.connect(autocommit=True, **self._options)
+            except psycopg.ProgrammingError as error:
+                raise Refusal(
+                    f"LOOPRUN_DATABASE_URL cannot be used ({error}): correct it"
+                ) from None
             connection.execute(_SETTINGS)
             return connection
 
     def _version(self) -> int:
         made = "SELECT 1 FROM pg_tables WHERE schemaname = 'looprun' AND tablename = 'format'"
-        version = self.query("SELECT version FROM format")[0][0] if self.query(made) else 0
+        # With its schema named, a role that may not use it is told so, and not that it is missing.
+        version = self.query("SELECT version FROM looprun.format")[0][0] if self.query(made) else 0
         require_known_format(self.name, version, len(migrations.POSTGRES))
         return version
 
@@ -158,8 +167,9 @@ def _options(url: str) -> dict[str, Any]:
         "fallback_application_name": "looprun",
         "client_encoding": "utf8",
     }
-    if url.startswith(("postgresql://", "postgres://")):
-        with suppress(psycopg.ProgrammingError):  # Its message would repeat the password.
+    if _URL.fullmatch(url):
+        # Their messages would repeat the password.
+        with suppress(psycopg.ProgrammingError, UnicodeError):
             return usual | conninfo_to_dict(url)
     raise Refusal(
         "LOOPRUN_DATABASE_URL is not a PostgreSQL URL: write it as "

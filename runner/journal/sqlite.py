@@ -20,14 +20,17 @@ _ONE_WRITER = threading.RLock()
 
 class SqliteDatabase:
     def __init__(self, home: Path) -> None:
-        self._path, self._locks = home / "journal.db", home / "locks"
+        # SQLite keeps its log beside the file that a link leads to.
+        self._path, self._locks = Path(os.path.realpath(home / "journal.db")), home / "locks"
         self.name = str(self._path)
         self._one_user = threading.RLock()
         with self._explained():
             self._connection = sqlite3.connect(
                 self._path, timeout=120, isolation_level=None, check_same_thread=False
             )
-        if self._version() != len(migrations.SQLITE):
+        is_current = self._version() == len(migrations.SQLITE)
+        # A backup made by `VACUUM INTO` has all the tables, and another mode.
+        if not is_current or self.query("PRAGMA journal_mode") != [("wal",)]:
             self._migrate()
         self.query("PRAGMA foreign_keys = ON")
         self.query("PRAGMA synchronous = NORMAL")  # `sync` does the rest.

@@ -24,6 +24,7 @@ from runner.core.decide import UNKNOWN_OUTCOME
 from runner.core.messages import Message, Reply, ToolCall, Usage
 from runner.journal.store import Journal
 from runner.models.scripted import ScriptedModel
+from support import servers
 
 RUN = "victim"
 _SCRIPTED = ScriptedModel.complete
@@ -111,6 +112,8 @@ class Crashes:
         shutil.rmtree(self.project.base)
         shutil.copytree(self._saved, self.project.base, symlinks=True)
         os.chdir(self.project.root)
+        if url := os.environ.get("LOOPRUN_DATABASE_URL"):
+            servers.sql(url, "DROP SCHEMA IF EXISTS looprun CASCADE")
 
     def _drive(self):
         cli = self.project.cli
