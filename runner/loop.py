@@ -62,7 +62,7 @@ def loop(runtime: Runtime) -> None:
 def prepare(runtime: Runtime, *, to_deliver: bool = True) -> None:
     """Open the workspace, and find out before any model is paid whether work can be delivered."""
     if not runtime.state.files.ready or not is_there(runtime.guard):
-        open_workspace(runtime.guard, runtime.deadline)
+        open_workspace(runtime.guard, runtime.deadline, runtime.origin)
     if not runtime.state.files.ready:
         runtime.recorder.record(WorkspaceReady(survey(runtime) if to_deliver else {}))
 

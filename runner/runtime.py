@@ -11,6 +11,7 @@ from runner.core.state import State
 from runner.models.meter import Meter
 from runner.spec.model import Spec
 from runner.workspace.guard import Guard
+from runner.workspace.opening import Origin
 from runner.workspace.workspace import Workspace
 
 _T = TypeVar("_T")
@@ -37,6 +38,7 @@ class Runtime:
     guard: Guard
     meter: Meter
     resources: Resources = field(default_factory=Resources)
+    origin: Origin = field(default_factory=Origin)
 
     @property
     def state(self) -> State:

@@ -10,6 +10,7 @@ import time
 import pytest
 
 from runner.fleet.batch.conductor import ERRORS_IN_A_ROW
+from runner.journal.store import Journal
 from runner.models import registry
 from runner.models.scripted import ScriptedModel
 from support.project import shell, wait_for, write
@@ -154,7 +155,39 @@ def test_the_later_row_with_a_path_is_an_error(project, commit, before, place):
     second = batch(project, "cba", "-j", 1)
     assert column(second, "reason") == ["commit", "commit", "checks"]
     assert "The row on line 3 has delivered" in second.json[0]["message"]
+    assert project.cli("resume", second.json[0]["run"], "--json").ending == (1, "error", "commit")
     assert project.read(place) == "a\n"
+
+
+def test_a_row_that_is_answered_later_delivers_only_where_no_other_row_has(project):
+    commit = [{"copy": ["out"], "to": "sent"}]
+    handoff = [{"when": "before_commit", "if": "inputs.name != 'a'"}]
+    output = "out/{{ inputs.name | lower }}.txt"
+    project.write({"sent/out/b.txt": "from before the batch"})
+    project.spec({**SPEC, "output": output, "commit": commit, "handoff": handoff}, maker=["Hello"])
+    assert batch(project, "a").code == 0
+    project.script(maker=["Hello again"])
+    _, clashing, free = column(batch(project, "aAb"), "run")
+    assert project.cli("approve", clashing, "--json").ending == (1, "error", "commit")
+    assert project.cli("approve", free).code == 0
+    sent = [project.read(f"sent/out/{name}.txt").strip() for name in "ab"]
+    assert sent == ["Hello", "Hello again"]
+
+
+def test_a_row_keeps_its_latest_run_when_an_earlier_one_is_pruned(project):
+    project.spec({**SPEC, "handoff": [{"when": "before_commit"}]}, maker=["Hello"])
+    [first] = column(batch(project, "a"), "run")
+    project.cli("reject", first)
+    restarted = batch(project, "a", "--restart")
+    assert project.cli("prune", "--older-than", "0.001s", "--json").json == [first]
+    assert batch(project, "a").json == restarted.json
+
+
+def test_a_row_that_another_process_is_running_is_not_restarted(project):
+    project.spec({**SPEC, "budget": {"steps": 1}}, maker=["Hi"])
+    [run] = column(batch(project, "a"), "run")
+    with Journal() as journal, journal.own(run):
+        assert column(batch(project, "a", "--restart"), "run") == [run]
 
 
 def test_of_rows_that_deliver_at_once_one_keeps_the_path(project):
@@ -184,6 +217,11 @@ def test_rows_commit_to_branches_of_their_own(project):
     assert done.code == 0
     assert subprocess.check_output(["git", "show", "to-b:out/b.txt"]).strip() == b"Hello"
     assert all(column(done, "spec_commit"))
+    project.spec({**SPEC, "commit": [{"git": {"branch": "all"}}]})
+    assert "every row commits to the branch all" in batch(project, "cd")["error"]
+    assert batch(project, "cd", "-j", 1).code == 0
+    held = subprocess.check_output(["git", "ls-tree", "--name-only", "all:out"])
+    assert held.split() == [b"c.txt", b"d.txt"]
 
 
 def test_an_embedded_model_is_opened_once_and_answers_one_row_at_a_time(project, monkeypatch):
@@ -209,9 +247,11 @@ def test_an_embedded_model_is_opened_once_and_answers_one_row_at_a_time(project,
 
 def test_a_failed_setup_takes_in_what_the_user_has_mended(project):
     project.spec({**SPEC, "workspace": {"setup": "test -f needed"}}, maker=["Hello"])
-    assert column(batch(project, "a"), "reason") == ["workspace"]
+    failed = batch(project, "ab")
+    assert column(failed, "reason") == ["workspace"] * 2
     project.write({"needed": ""})
-    assert batch(project, "a").code == 0
+    assert project.cli("resume", failed.json[1]["run"]).code == 0
+    assert batch(project, "ab").code == 0
 
 
 def test_a_row_that_is_refused_does_not_take_the_batch_down(project):

@@ -46,7 +46,8 @@ def test_the_cap_holds_over_all_rows_and_all_invocations(project, jobs):
     assert {result["status"] for result in first.json} == {"passed", "budget", "queued"}
     halted = next(result for result in first.json if result["status"] == "budget")
     assert halted["reason"] == "usd"
-    assert "--max-usd" in halted["message"]
+    shown = project.cli("show", halted["run"]).stdout
+    assert "a higher --max-usd" in shown and "looprun resume" not in shown
     again = batch(project, 16, "--max-usd", "0.51", "-j", jobs)
     assert (again.code, spent(again)) == (4, pytest.approx(0.5))
     # Reservations alone stop no row: this is less than the worst case of those that are left.
@@ -82,16 +83,21 @@ def test_an_agent_whose_spend_cannot_be_reserved_is_refused(project, agent, word
     assert words in refused["error"]
 
 
-def test_an_agents_step_reserves_what_is_left_of_its_rows_budget(project, monkeypatch):
-    said = {"type": "result", "subtype": "success", "is_error": False, "result": "Hello"}
-    reply = json.dumps({**said, "total_cost_usd": 0.4})
+RESULT = {"type": "result", "subtype": "success", "is_error": False, "result": "Hello"}
+
+
+@pytest.mark.parametrize(
+    ("ending", "usd"),
+    [(f"echo '{json.dumps({**RESULT, 'total_cost_usd': 0.4})}'", 0.8), ("false", 1)],
+)
+def test_an_agents_step_reserves_what_is_left_of_its_rows_budget(project, monkeypatch, ending, usd):
     program = project.base / "claude"
-    program.write_text(f"#!/bin/sh\ncat > /dev/null\necho '{reply}'\n")
+    program.write_text(f"#!/bin/sh\ncat > /dev/null\n{ending}\n")
     program.chmod(0o755)
     monkeypatch.setenv("PATH", str(project.base), prepend=":")
     project.spec({**SPEC, "agent": "claude", "budget": {"usd": 0.5}})
-    done = batch(project, 4, "--max-usd", 1)
-    assert (done.code, spent(done)) == (4, pytest.approx(0.8))
+    done = batch(project, 4, "--max-usd", 1.1)
+    assert (done.code, spent(done)) == (4, pytest.approx(usd))
 
 
 @pytest.mark.parametrize("given", ["0", "-1", "nan", "inf", "two"])

@@ -42,6 +42,8 @@ def test_every_way_to_save_the_rows_gives_the_same_runs(project):
         CLEAN.replace("3,true", "3.0,True"),
         CLEAN.replace('c",,', 'c"'),
         '{"urgent": true, "unit_count": 3, "code": "007"}\n\n{"code": "é, \\"b\\"\\nc"}\n',
+        '{"code":"007","unit_count":3.0,"urgent":true}\r\n'
+        '{"code":"\\u00e9, \\"b\\"\\nc","unit_count":null,"urgent":null}',
     ):
         assert batch(project, content).json == clean, content
     for encoding in ("utf-16", "cp1252"):
@@ -69,7 +71,9 @@ def test_every_way_to_save_the_rows_gives_the_same_runs(project):
         ("code;unit_count\na;1.000\n", 2, "could mean 1000"),
         ('code,unit_count\na,"1,000"\n', 2, "not a plain number"),
         ('{"code": "a"}\n{"code": \n', 2, "not JSON Lines"),
-        ('[{"code": "a"}]\n', 1, "must be an object"),
+        ('[\n {\n  "code": "a"\n }\n]\n', 1, "one JSON document"),
+        ('{"code": "a"}\n["b"]\n', 2, "must be an object"),
+        ('{"code": null}\n', 1, "`code` has no value"),
         ('{"code": "a"}\n{"code": 7}\n', 2, "not of type 'string'"),
         ('{"code": "a", "cod": 1}\n', 1, "did you mean `code`"),
         ('{"code": "a"}\n{"code": "\\u0000"}\n', 2, "with this row, spec.yaml"),

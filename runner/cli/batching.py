@@ -106,6 +106,7 @@ def batch(
             given["settings"],
             restart,
             is_capped=max_usd is not None,
+            jobs=jobs,
         )
         enrolment.take_all()
         conductor = Conductor(blueprint, roster, _shared(enrolment, max_usd), given["settings"])
@@ -154,7 +155,7 @@ def _shared(enrolment: Enrolment, max_usd: float | None) -> Shared:
         models=enrolment.launcher.models,
         purse=Purse(max_usd, enrolment.spent) if max_usd else None,
         deliveries=enrolment.deliveries,
-        ground=Ground(spec.workspace.path, enrolment.roster, None if is_used else file.resolve()),
+        ground=Ground(enrolment.roster, None if is_used else file.resolve(), enrolment.began),
         ignore=enrolment.launcher.survey(spec),
         spec_commit=provenance.spec_commit(spec.source),
     )

@@ -285,6 +285,7 @@ class WorkspaceOpened(_Event, frozen=True):
     ignore: str  # The blob of the ignore rules, which are frozen from here on.
     snapshot: str
     protected: tuple[str, ...]  # For people to read.
+    shared_since: float | None = None  # For a row of a batch, when that batch first began.
 
 
 class WorkspaceReady(_Event, frozen=True):

@@ -47,6 +47,7 @@ class Files:
     snapshot: str = ""
     base: str = ""
     ready: bool = False
+    shared_since: float | None = None
     moves: int = 0
     unsaved: bool = False  # A tool has run since the last snapshot.
     changed: set[str] = field(default_factory=set)

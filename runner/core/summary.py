@@ -87,7 +87,8 @@ def _next_commands(result: Result) -> str:
         }
     elif result.status == "queued":
         commands = {f"looprun trace {run} --follow": "watch it", f"looprun cancel {run}": "end it"}
-    elif result.status in ("error", "budget", "interrupted"):
+    # With no cap of its own to raise, it was a batch's that stopped it, which `resume` is outside.
+    elif result.status in ("error", "interrupted") or result.cap:
         commands = {f"looprun resume {run}{raise_cap}": "go on from where it stopped"}
     elif result.audit == "due":
         commands = {

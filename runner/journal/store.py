@@ -211,6 +211,9 @@ class Journal:
     def untouched_since(self, moment: float) -> set[str]:
         return {run for (run,) in self._query("SELECT id FROM runs WHERE updated <= ?", moment)}
 
+    def ids_like(self, pattern: str) -> list[str]:
+        return [run for (run,) in self._query("SELECT id FROM runs WHERE id LIKE ?", pattern)]
+
     def is_live(self, run: str) -> bool:
         return self.database.is_locked(run)
 

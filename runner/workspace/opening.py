@@ -5,7 +5,7 @@ from pathlib import Path
 
 from runner.core.deadline import Deadline
 from runner.core.events import Moved, Noticed, WorkspaceOpened
-from runner.core.ports import RunError
+from runner.core.ports import Blobs, RunError
 from runner.core.text import head_and_tail
 from runner.workspace import editable, snapshots, tree
 from runner.workspace.guard import Guard
@@ -15,6 +15,15 @@ from runner.workspace.scope import Scope
 from runner.workspace.workspace import Workspace
 
 _SETUP_SECONDS = 3_600
+
+
+class Origin:
+    """What an isolated copy is made from."""
+
+    shared_since: float | None = None  # From when the rows of a batch deliver to it.
+
+    def read(self, root: Path, scope: Scope, blobs: Blobs) -> tree.Entries:
+        return Scanner(root, scope, blobs).scan()
 
 
 def is_there(guard: Guard) -> bool:
@@ -38,13 +47,13 @@ def move_here(guard: Guard) -> None:
     recorder.record(Moved(str(root)))
 
 
-def open_workspace(guard: Guard, deadline: Deadline) -> None:
+def open_workspace(guard: Guard, deadline: Deadline, origin: Origin) -> None:
     """Each part can be done again, so a crash in any of them does no harm."""
     workspace, files = guard.workspace, guard.files
     isolated = workspace.root != workspace.original
     # Until work begins, a new copy takes in whatever the user has mended in the original.
     if not files.start or (isolated and not files.ready):
-        _take_first_snapshot(guard, deadline.spec.workspace.include)
+        _take_first_snapshot(guard, deadline.spec.workspace.include, origin)
     if isolated:
         _make_copy(guard, deadline)
     elif deadline.spec.workspace.setup:
@@ -74,14 +83,14 @@ def _seal(workspace: Workspace, moves: int) -> Path:
     return workspace.root.with_name(f"made-{moves}")
 
 
-def _take_first_snapshot(guard: Guard, include: tuple[str, ...] | None) -> None:
+def _take_first_snapshot(guard: Guard, include: tuple[str, ...] | None, origin: Origin) -> None:
     workspace, recorder = guard.workspace, guard.recorder
     recorder.watcher.on_activity("taking a snapshot of the workspace")
     if workspace.root == workspace.original:
-        entries = guard.take_first()
+        entries: tree.Entries = guard.take_first()
     else:
         scope = Scope(workspace.ignore, workspace.protection.named, include)
-        entries = Scanner(workspace.original, scope, recorder.blobs).scan()
+        entries = origin.read(workspace.original, scope, recorder.blobs)
     paths = [path for path, entry in entries.items() if tree.has_content(entry)]
     if include:
         needed = {*paths, *(parent for path in paths for parent in tree.parents(path))}
@@ -89,12 +98,14 @@ def _take_first_snapshot(guard: Guard, include: tuple[str, ...] | None) -> None:
         for line in include:
             if not line.startswith("!") and not any(patterns([line]).match_files(paths)):
                 recorder.record(Noticed(f"`workspace.include` has `{line}`, which names no file."))
-    opened = WorkspaceOpened(
-        root=str(workspace.root),
-        ignore=recorder.blobs.put(workspace.ignore.frozen()),
-        snapshot=snapshots.store(entries, recorder.blobs),
-        protected=tuple(workspace.protection.describe(paths)[:200]),
-    )
+    with recorder.blobs.batch():
+        opened = WorkspaceOpened(
+            root=str(workspace.root),
+            ignore=recorder.blobs.put(workspace.ignore.frozen()),
+            snapshot=snapshots.store(entries, recorder.blobs),
+            protected=tuple(workspace.protection.describe(paths)[:200]),
+            shared_since=origin.shared_since or guard.files.shared_since,
+        )
     recorder.record(opened)
 
 

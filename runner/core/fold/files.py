@@ -13,7 +13,7 @@ from runner.core.text import listing
 @transition
 def _opened(state: State, event: ev.WorkspaceOpened) -> None:
     files = state.files
-    files.root, files.ignore = event.root, event.ignore
+    files.root, files.ignore, files.shared_since = event.root, event.ignore, event.shared_since
     files.start = files.snapshot = files.base = files.by_step[0] = event.snapshot
 
 

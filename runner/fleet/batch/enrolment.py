@@ -4,9 +4,10 @@ import hashlib
 import json
 import os
 import re
+import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import count
+from functools import cached_property
 from typing import Any
 
 from runner.control import provenance
@@ -24,12 +25,13 @@ from runner.makers.agents.table import program_of
 from runner.memory.limits import require_goals_to_fit
 from runner.models.fallbacks import with_fallbacks
 from runner.spec import load
-from runner.spec.model import ApplyCommit, Spec
+from runner.spec.model import ApplyCommit, GitCommit, Spec
 from runner.spec.problems import Problem, Refusal, SpecError
 from runner.spec.templates import Late
 
 _MOST_BAD_ROWS = 20
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,59}")
+_RESTARTED = re.compile(r"(.+)\.(\d{1,4})")
 # What was cut short goes first. What failed goes last, so that it cannot keep new rows waiting.
 _CUT_SHORT, _NEW, _FAILED = range(3)
 
@@ -45,16 +47,19 @@ class Enrolment:
     settings: Mapping[str, Any]
     restart: bool
     is_capped: bool
+    jobs: int
 
     total: int = 0
     due: int = 0
     spent: float = 0.0
+    began: float = field(default_factory=time.time)  # Now, or when the first of its runs did.
     unpriced: int = 0  # Earlier runs that made a call of unknown cost.
     outdated: int = 0  # Rows that will go on under a spec that has since changed.
     passed_otherwise: int = 0
     notices: list[str] = field(default_factory=list)
     first: Spec = field(init=False)
     _shared_outputs: set[str] = field(default_factory=set)
+    _shared_branches: set[str] = field(default_factory=set)
     _admitted: object = None
 
     @property
@@ -81,6 +86,11 @@ class Enrolment:
                 f"every row has the `output` {min(self._shared_outputs)}, so they would overwrite "
                 "each other: put an input or `run.id` in it, as in `out/{{ run.id }}.json`, or "
                 "add a `commit` that delivers each row's file"
+            )
+        if self.total > 1 and self.jobs > 1 and self._shared_branches:
+            raise Refusal(
+                f"every row commits to the branch {min(self._shared_branches)}, and of rows that "
+                "run at once only one could: put an input or `run.id` in its name, or add -j 1"
             )
 
     def _bad_rows(self) -> Iterator[tuple[Row, list[str]]]:
@@ -129,15 +139,23 @@ class Enrolment:
         digest = hashlib.sha256(identity).hexdigest()[:16]
         copy = self.roster.count_equal(digest)
         first = "-".join(filter(None, [self.name, digest, str(copy) if copy > 1 else ""]))
-        earlier: list[State] = []
-        for attempt in count(1):
-            run = first if attempt == 1 else f"{first}.{attempt}"
-            if not self.journal.exists(run):
-                break
-            earlier.append(self.journal.state(run))
-        if earlier and (not self.restart or earlier[-1].status in ("passed", "waiting")):
-            run = earlier[-1].run
-        return run, earlier
+        attempts = self._restarts.get(first, 1)
+        runs = [first, *(f"{first}.{attempt}" for attempt in range(2, attempts + 1))]
+        # Any of them may have been pruned.
+        earlier = [self.journal.state(run) for run in runs if self.journal.exists(run)]
+        if not earlier:
+            return first, earlier
+        latest = earlier[-1]
+        stays = not self.restart or latest.status in ("passed", "waiting")
+        if stays or self.journal.is_live(latest.run):
+            return latest.run, earlier
+        return f"{first}.{attempts + 1}", earlier
+
+    @cached_property
+    def _restarts(self) -> dict[str, int]:
+        """By the id of a row's first run, the number of its latest."""
+        ids = filter(None, map(_RESTARTED.fullmatch, self.journal.ids_like("%.%")))
+        return dict(sorted((run[1], int(run[2])) for run in ids))
 
     def _admit(self, spec: Spec, run: str) -> None:
         """Whatever would refuse every row, such as a missing program, refuses the batch."""
@@ -170,10 +188,12 @@ class Enrolment:
                 )
 
     def _enrol(self, work: Work, spec: Spec, earlier: list[State]) -> None:
-        outputs = _applied_outputs(spec)
+        outputs, branches = _applied_outputs(spec), _branches(spec)
         if not self.total:
-            self.first, self._shared_outputs = spec, outputs
+            self.first, self._shared_outputs, self._shared_branches = spec, outputs, branches
         self._shared_outputs &= outputs
+        self._shared_branches &= branches
+        self.began = min([self.began, *(state.started for state in earlier)])
         self.total += 1
         self.spent += sum(state.ledger.known_usd for state in earlier)
         self.unpriced += sum(state.ledger.total.usd is None for state in earlier)
@@ -228,6 +248,11 @@ def _applied_outputs(spec: Spec) -> set[str]:
         return set()
     outputs = (subgoal.output for subgoal in spec.subgoals.values())
     return {os.path.normpath(path) for path in outputs if path and not isinstance(path, Late)}
+
+
+def _branches(spec: Spec) -> set[str]:
+    named = (commit.branch for commit in spec.commits() if isinstance(commit, GitCommit))
+    return {branch for branch in named if branch and not isinstance(branch, Late)}
 
 
 def _queued(run: str, spec: Spec) -> Result:

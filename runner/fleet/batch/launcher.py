@@ -3,20 +3,18 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from runner.control.launch import Launcher
 from runner.fleet.batch.deliveries import Deliveries
 from runner.fleet.batch.ground import Ground
 from runner.journal.recorder import JournalRecorder
 from runner.journal.store import Journal
-from runner.loop import recording_trouble
 from runner.models.purse import Purse
 from runner.models.registry import Models
 from runner.runtime import Runtime
 from runner.spec.model import Source, Spec
 from runner.workspace.ignore import IgnoreRules
-from runner.workspace.opening import is_there
 
 
 @dataclass(frozen=True)
@@ -46,10 +44,4 @@ class RowLauncher(Launcher):
     ) -> Iterator[Runtime]:
         with super().runtime(spec, recorder, ignore) as runtime:
             self._shared.deliveries.govern(runtime)
-            state = runtime.state
-            # After `setup` has failed, a new copy takes in whatever the user has mended.
-            is_unused = not (state.ledger.steps or state.bindings)
-            if not state.files.ready or (is_unused and not is_there(runtime.guard)):
-                with recording_trouble(recorder):
-                    self._shared.ground.open(runtime)
-            yield runtime
+            yield replace(runtime, origin=self._shared.ground)

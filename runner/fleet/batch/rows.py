@@ -46,7 +46,7 @@ class Rows:
             return iter(())
         is_json = self.path.suffix.lower() in (".jsonl", ".ndjson", ".json")
         if is_json or first[1].lstrip().startswith(("{", "[")):
-            return (_from_json(at, text) for at, text in chain([first], lines) if text.strip())
+            return self._from_json(first, lines)
         if named := re.fullmatch(r'"?sep=(.)"?[,;\t]*\s*', first[1], re.IGNORECASE):
             header = next(said, None)
             return self._from_csv(header, lines, named[1]) if header else iter(())
@@ -78,6 +78,33 @@ class Rows:
         except (UnicodeError, LookupError) as error:
             message = f"cannot be read as {self._encoding} ({error}): correct --encoding"
             raise self.refusal(0, message) from error
+
+    def _from_json(self, first: tuple[int, str], lines: Iterator[tuple[int, str]]) -> Iterator[Row]:
+        if first[1].strip() == "{" or first[1].lstrip().startswith("["):
+            fix = "put each row's object on one line, as `jq -c '.[]'` does with a list of them"
+            raise self.refusal(first[0], f"this is one JSON document, not JSON Lines: {fix}")
+        return (self._object(at, text) for at, text in chain([first], lines) if text.strip())
+
+    def _object(self, line: int, text: str) -> Row:
+        try:
+            given = msgspec.json.decode(text)
+        except (msgspec.DecodeError, RecursionError) as error:
+            fix = "write one object on each line, with no comment, NaN or comma at its end"
+            return Row(line, {}, f"this is not JSON Lines ({error}): {fix}")
+        if not isinstance(given, dict):
+            return Row(line, {}, 'a row must be an object, such as {"name": "value"}')
+        values = {}
+        # A data frame writes an empty cell as null, and then every 3 in its column as 3.0.
+        for name, value in given.items():
+            kinds = self._kinds(name)
+            if value is not None or not kinds or "null" in kinds:
+                is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**53
+                values[name] = int(value) if is_whole and _only_whole(kinds) else value
+        return Row(line, values)
+
+    def _kinds(self, name: str) -> set[str]:
+        kind = self._declared.get(name, {}).get("type", ())
+        return {kind} if isinstance(kind, str) else set(kind)
 
     def _separator(self, header: str) -> str:
         """No input's name holds any of them."""
@@ -131,8 +158,7 @@ class Rows:
                 fix = f"name its column, or put quotes around a value that holds `{separator}`"
                 header = f"the header has {plural(sum(map(bool, columns)), 'name')}"
                 return Row(line, {}, f"cell {at + 1} has no column ({header}): {fix}")
-            kind = self._declared[columns[at]].get("type", ())
-            kinds = {kind} if isinstance(kind, str) else set(kind)
+            kinds = self._kinds(columns[at])
             is_number = "string" not in kinds and kinds & {"integer", "number"}
             if is_number and (doubt := _doubt_about_number(bare, separator)):
                 return Row(line, {}, f"`{columns[at]}`: {doubt}")
@@ -145,10 +171,14 @@ def _value(cell: str, kinds: set[str]) -> Any:
     if kinds and kinds <= {"integer", "number", "boolean", "null"}:
         # Not read as a whole YAML document, in which `#N/A` is a comment and so null.
         value = yaml12.scalar(bare)
-        is_whole = "number" not in kinds and isinstance(value, float) and value.is_integer()
+        is_whole = _only_whole(kinds) and isinstance(value, float) and value.is_integer()
         return int(Decimal(bare)) if is_whole else value
     # Around one line, spaces are padding. Several lines may be indented on purpose.
     return Typed(cell if "\n" in bare else bare)
+
+
+def _only_whole(kinds: set[str]) -> bool:
+    return "integer" in kinds and "number" not in kinds
 
 
 def _plain(title: str) -> str:
@@ -161,14 +191,3 @@ def _doubt_about_number(text: str, separator: str) -> str:
     if _DECIMAL_COMMA.fullmatch(text) and not re.fullmatch(r"[-+]?\d+\.?\d*", text):
         return f"`{text}` is not a plain number: write it as 1234.5, with no thousands separator"
     return ""
-
-
-def _from_json(line: int, text: str) -> Row:
-    try:
-        values = msgspec.json.decode(text)
-    except (msgspec.DecodeError, RecursionError) as error:
-        return Row(line, {}, f"this is not JSON Lines ({error}): put each object on one line")
-    if not isinstance(values, dict):
-        fix = "put each on a line of its own, with no brackets around them"
-        return Row(line, {}, f'a row must be an object, such as {{"name": "value"}}: {fix}')
-    return Row(line, values)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from runner.core.budget import Charge
 from runner.core.events import AgentFailed, AgentFinished, AgentStarted, Noticed
 from runner.core.ports import RunError
 from runner.core.text import head_and_tail
@@ -43,16 +44,28 @@ def run(runtime: Runtime, subgoal: SubGoal, agent: AgentSpec) -> None:
             # One that hangs after it has reported a failure has still failed.
             timed_out = finished.stopped.startswith("timed out") and not report.trouble
             if not (ending := report.ending or ("timeout" if timed_out else None)):
-                recorder.record(AgentFailed(call, spend.charge(report, spend.UNKNOWN)))
+                # Any program that was found may have spent all that it was allowed.
+                at_most = spend.UNKNOWN if finished.code == NOT_FOUND else reserved
+                recorder.record(AgentFailed(call, spend.charge(report, at_most)))
+                if at_most.usd:
+                    _say_if_unreported(runtime, agent, report, reserved)
                 raise RunError("agent", _failure(runtime, agent, finished, report))
     recorder.record(AgentFinished(call, report.reply, spend.charge(report, reserved), ending))
-    if report.usd is None and program.reports_cost and allowance != math.inf:
+    if program.reports_cost and allowance != math.inf:
+        _say_if_unreported(runtime, agent, report, reserved)
+
+
+def _say_if_unreported(
+    runtime: Runtime, agent: AgentSpec, report: Report, reserved: Charge
+) -> None:
+    if report.usd is None:
         effect = (
             f"it is charged the ${reserved.usd:.2f} that it was allowed"
             if reserved.usd
             else "the cap on usd cannot see it"
         )
-        recorder.record(Noticed(f"{agent.name} reported no cost for this step, so {effect}."))
+        said = f"{agent.name} reported no cost for this step, so {effect}."
+        runtime.recorder.record(Noticed(said))
 
 
 @contextmanager
