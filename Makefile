@@ -1,12 +1,14 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+BENCH := tests/benchmarks
+PEERS := build/peers
 PIP_INSTALL ?= $(BIN)/pip install --disable-pip-version-check
 PYTEST = $(BIN)/pytest -n auto --dist worksteal -rfEs $(PYTEST_FLAGS)
 NEEDS_PYTHON := looprun needs Python 3.11 or newer, and $(PYTHON) is %s. \
 Name another, as in: make demo PYTHON=python3.12
 
-.PHONY: demo test test-all lint install
+.PHONY: demo test test-all lint bench bench-helps install
 
 # On a copy, so that the checkout stays clean.
 demo: install
@@ -24,6 +26,22 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# One after another, since each needs the machine to itself.
+bench: install $(PEERS)/installed
+	$(BIN)/python $(BENCH)/bench_peers.py $(PEERS)/bin/python
+	for name in long_run items snapshots resume history batch; do \
+		$(BIN)/python $(BENCH)/bench_$$name.py || exit; done
+
+# Takes hours on the embedded model. Run it again to go on where it stopped.
+bench-helps: install $(PEERS)/installed
+	$(BIN)/python $(BENCH)/bench_helps.py build/helps $(HELPS_FLAGS) \
+		--packages $(PEERS)/lib/*/site-packages
+
+$(PEERS)/installed: $(BENCH)/peers/requirements.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/pip install --disable-pip-version-check --quiet --no-deps --requirement $<
+	touch $@
 
 install: $(VENV)/installed
 

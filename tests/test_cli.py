@@ -6,6 +6,7 @@ import os
 import pytest
 
 from support.project import write
+from support.servers import free_port
 
 SPEC = {"goal": "Write the greeting", "checks": [{"shell": "grep hello greeting.txt"}]}
 GREET = [write("greeting.txt", "hello"), "Done."]
@@ -189,3 +190,13 @@ def test_the_quick_commands_never_import_litellm(project, args):
     assert outcome.code == 0
     assert "click" in imported
     assert "litellm" not in imported
+
+
+def test_a_run_says_what_it_is_before_it_imports_litellm(project):
+    model = {"name": "openai/any", "api_base": f"http://127.0.0.1:{free_port()}/v1"}
+    project.spec({"name": "early", "goal": "Work", "checks": [{"shell": "true"}], "model": model})
+    os.environ["PYTHONPROFILEIMPORTTIME"] = "1"
+
+    lines = project.start("spec.yaml").stderr
+
+    assert "early" in next(line for line in lines if "litellm" in line or "import time" not in line)

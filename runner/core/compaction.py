@@ -4,6 +4,7 @@ Each rewrite costs the provider's cache, so it frees most of the room at once an
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 
 from msgspec.structs import replace
 
@@ -34,7 +35,8 @@ def plan(turns: Sequence[Message], ids: Mapping[str, str], limit: int) -> Cuts:
     """The cuts that leave `turns`, with a summary of what they drop, within `limit` bytes."""
     starts = [at for at, message in enumerate(turns) if message.role == "assistant"] or [0]
     # The maker has not yet seen the last turn's results, so those are never masked.
-    recent = next((at for at in starts if bytes_of(turns[at:]) <= limit * _RECENT), starts[-1])
+    before = [0, *accumulate(message.size() for message in turns)]
+    recent = next((at for at in starts if before[-1] - before[at] <= limit * _RECENT), starts[-1])
     room = int(limit * (1 - SUMMARY))
     masking = Cuts(masked=recent)
     residue, latest = bytes_of(apply(turns[:recent], ids, masking)), bytes_of(turns[recent:])
