@@ -87,6 +87,8 @@ def test_the_exit_code_is_the_lowest_among_the_rows(project):
     assert column(batch(project, names), "handoff") == column(done, "handoff")
     assert project.cli("approve", done.json[3]["run"]).code == 0
     assert column(batch(project, names), "status")[3] == "passed"
+    kept = {folder.name for folder in (project.home / "runs").iterdir()}
+    assert kept == set(column(done, "run")[1:3])
 
 
 def test_a_raised_budget_reaches_resumed_rows(project):

@@ -110,6 +110,7 @@ def batch(
         )
         enrolment.take_all()
         conductor = Conductor(blueprint, roster, _shared(enrolment, max_usd), given["settings"])
+        conductor.clear_copies(journal)
         total, due, jobs = enrolment.total, enrolment.due, max(min(jobs, enrolment.due), 1)
         plan = f"{due:,} to run, {jobs} at a time" if due else "none to run"
         place = blueprint.workspace

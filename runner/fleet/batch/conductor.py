@@ -37,6 +37,11 @@ class Conductor:
     def is_out_of_money(self) -> bool:
         return bool(self._shared.purse and self._shared.purse.has_run_out)
 
+    def clear_copies(self, journal: Journal) -> None:
+        """Of rows that passed outside the batch, or just before it was killed."""
+        for result in self._roster.results():
+            _without_copy(journal, result)
+
     def run(self, jobs: int, report: Callable[[int, Result, Result], None]) -> None:
         """`report` gets a row's line, and its result before and after, for one row at a time."""
         with ThreadPoolExecutor(jobs, "row") as pool:
@@ -80,11 +85,7 @@ class Conductor:
         finally:
             if self._shared.purse:
                 self._shared.purse.settle(work.run)
-        try:
-            discard_if_delivered(launcher.journal, result)
-        except OSError as error:
-            return replace(result, message=f"Its copy stays: {RunError.from_disk(error)}")
-        return result
+        return _without_copy(launcher.journal, result)
 
     def _count_errors(self, result: Result) -> None:
         reason, times = self._streak
@@ -92,3 +93,11 @@ class Conductor:
         self._streak = result.reason, times
         if times >= ERRORS_IN_A_ROW:
             self.common_error = result
+
+
+def _without_copy(journal: Journal, result: Result) -> Result:
+    try:
+        discard_if_delivered(journal, result)
+    except OSError as error:
+        return replace(result, message=f"Its copy stays: {RunError.from_disk(error)}")
+    return result
