@@ -168,3 +168,12 @@ def test_a_metric_scores_its_last_value_against_the_bound(project, printed, boun
     verdict = verdict_of(project, check, {"said": printed})
 
     assert (verdict["status"], verdict["score"]) == ("pass" if score == 1 else "fail", score)
+
+
+def test_a_stated_reason_is_told_once(project):
+    command = """echo a log; echo '{"passed": false, "reason": "Too long."}' """
+    project.spec({"goal": "Work", "checks": [{"shell": command}]})
+
+    [verdict] = project.cli("check", "spec.yaml", "--json")["subgoals"]["main"]["verdicts"]
+
+    assert verdict["reason"] == "Too long.\na log"

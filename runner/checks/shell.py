@@ -34,9 +34,13 @@ def run(check: ShellCheck, trial: Trial) -> Verdict:
         if program := programs.not_found(check.command, finished):
             return could_not_run(check, programs.advice(program))
         tally, digest = counts.Tally(), Digest(LONGEST_REASON - 1_000)
+        ending = _ending(finished)
+        # A failing verdict is in the reason already, and twice would only cost tokens.
+        told = ending.strip() if (said := stated.read(ending)) and not said.passed else None
         for line in chain(read_lines(finished.stdout), read_lines(finished.stderr)):
             tally.feed(line)
-            digest.feed(trial.runtime.recorder.redact(line))
+            if line.strip() != told:
+                digest.feed(trial.runtime.recorder.redact(line))
         reports = [
             path
             for path, stamp in _reports(check, workspace.root).items()
@@ -83,7 +87,7 @@ def _grade(
     objections += filter(None, [trouble, _doubt_about_tests(check, finished, tests, floor)])
     # The score comes from the first of these that there is.
     scores = []
-    said = _stated(check, finished)
+    said = _stated(check, _ending(finished))
     if said:
         scores.append(said.score)
         objections += [] if said.passed else [said.reason or "It says that the work fails."]
@@ -104,9 +108,12 @@ def _grade(
     )
 
 
-def _stated(check: ShellCheck, finished: Finished) -> Verdict | None:
+def _ending(finished: Finished) -> str:
     printed = finished.stdout if finished.stdout.size else finished.stderr
-    ending = stated.ending(uncoloured(printed.text(_VERDICT_BYTES)))
+    return stated.ending(uncoloured(printed.text(_VERDICT_BYTES)))
+
+
+def _stated(check: ShellCheck, ending: str) -> Verdict | None:
     if said := stated.read(ending):
         return said.verdict(check)
     # A slip in the rest of it must not turn a no into a pass.
