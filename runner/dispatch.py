@@ -29,13 +29,23 @@ def require_set_up(needed_by: str) -> None:
         )
 
 
-def wake(run: str, queue: str) -> None:
+def wake(run: str, queue: str, *, is_new: bool = False) -> None:
     """Have a worker look at `run` after this moment. It does whatever the journal then says."""
-    ask(
-        lambda client: client.start_workflow(
-            RUN_WORKFLOW, id=run, task_queue=queue, start_signal=WAKE_SIGNAL
+
+    async def request(client: "Client") -> None:
+        from temporalio.common import WorkflowIDConflictPolicy as Conflict
+
+        # A pruned run of the same id may have left its workflow on a queue that has no worker.
+        conflict = Conflict.TERMINATE_EXISTING if is_new else Conflict.USE_EXISTING
+        await client.start_workflow(
+            RUN_WORKFLOW,
+            id=run,
+            task_queue=queue,
+            start_signal=WAKE_SIGNAL,
+            id_conflict_policy=conflict,
         )
-    )
+
+    ask(request)
 
 
 def ask(request: Callable[["Client"], Awaitable[_Reply]]) -> _Reply:

@@ -1,13 +1,17 @@
 """`consume`, against Redis and moto's SQS. What takes signals runs as a process of its own."""
 
+import errno
 import json
 import os
+import shutil
 import signal
+import sys
 import time
+from pathlib import Path
 
 import pytest
 
-from runner.fleet.queues import pauses
+from runner.fleet import pauses
 from runner.fleet.queues.protocol import Settings
 from runner.fleet.queues.table import queue_at
 from support import brokers, chaos
@@ -46,9 +50,9 @@ def queue(request):
 
 
 def consume(project, queue, *flags):
-    return project.cli(
-        "consume", "spec.yaml", "--from", queue.url, "--until-empty", "--json", *flags
-    )
+    # Under 8 seconds, a claim shortens each wait for an SQS message from 5 seconds to 1.
+    usual = ["--until-empty", "--json", "--claim", "7s"]
+    return project.cli("consume", "spec.yaml", "--from", queue.url, *usual, *flags)
 
 
 def start(project, queue, *flags, name="consumer"):
@@ -106,7 +110,7 @@ def test_each_task_gets_one_run_however_often_it_is_sent(project, queue):
     ]
     assert results[again[0]["result"]["run"]] == again[0]["result"]
     assert again[0]["result"]["run"].startswith("order-7-")
-    assert [line.split()[2] for line in first.stderr.splitlines()[1:]] == ["acknowledged;"] * 4
+    assert [line.split()[2] for line in first.stderr.splitlines()[1:-1]] == ["acknowledged;"] * 4
     assert not list(project.home.glob("runs/*")) and not project.exists("greeting")
     assert brokers.PASSWORD not in first.stderr + first.stdout
 
@@ -152,6 +156,25 @@ def test_a_run_that_waits_or_is_out_of_budget_frees_its_task(project, queue):
     assert delivered(project) == ["a"]
 
 
+@on_redis
+@pytest.mark.parametrize(("failures", "left"), [(1, 0), (99, 1)])
+def test_trouble_in_removing_a_copy_ends_no_consumer(project, queue, monkeypatch, failures, left):
+    """As when a span's receipt lands in the folder, or a container left files of root's."""
+    remove, trouble = shutil.rmtree, [OSError(errno.ENOTEMPTY, "Directory not empty")] * failures
+
+    def racing(path, **options):
+        if trouble and Path(path).parent.name == "runs":
+            raise trouble.pop()
+        remove(path, **options)
+
+    project.spec(SPEC, maker=WORK)
+    queue.send({"name": "a"})
+    monkeypatch.setattr(shutil, "rmtree", racing)
+
+    assert (consume(project, queue).code, queue.left()) == (0, 0)
+    assert len(list(project.home.glob("runs/*"))) == left
+
+
 # Dead letters
 
 
@@ -178,7 +201,8 @@ def test_a_task_that_can_never_run_is_a_dead_letter_with_its_reason(project, que
     assert [reason for text, reason in reasons.items() if reason not in letters[text]] == []
     assert (outcome.code, queue.left(), delivered(project)) == (0, 0, ["good"])
     assert len(project.cli("runs", "--json").json) == 1
-    assert len(outcome.stderr.splitlines()) == 11 and "\x1b" not in outcome.stderr
+    assert outcome.stderr.endswith("left the queue: 9 dead-lettered, 1 passed.\n")
+    assert len(outcome.stderr.splitlines()) == 12 and "\x1b" not in outcome.stderr
 
 
 @on_redis
@@ -256,13 +280,13 @@ def test_an_outage_does_not_work_through_the_queue(project, queue):
     project.spec(SPEC, maker=[])
     for number in range(10):
         queue.send({"name": f"n{number}"})
-    process, said = start(project, queue, "--pause", "1h")
+    process, said = start(project, queue, "--pause", "1h", "--until-empty")
 
     wait_for(lambda: "none is taken for 1h" in said())
     time.sleep(0.5)
-    process.terminate()
+    process.send_signal(signal.SIGHUP)
 
-    assert project.finish(process).code == 0
+    assert project.finish(process).code == 130
     assert len(project.cli("runs", "--json").json) == 2 and queue.left() == 10
 
 
@@ -473,6 +497,17 @@ def test_a_wrong_url_is_refused_and_not_repeated(project, url):
 
     assert outcome.code == 2 and "--from" in outcome.stderr
     assert "hunter" not in outcome.stderr + outcome.stdout
+
+
+@pytest.mark.parametrize(("scheme", "extra"), [("redis", "redis"), ("http", "sqs")])
+def test_a_missing_extra_is_named(project, monkeypatch, scheme, extra):
+    project.spec(SPEC, maker=WORK)
+    for module in ("redis", "boto3"):
+        monkeypatch.setitem(sys.modules, module, None)
+
+    outcome = project.cli("consume", "spec.yaml", "--from", f"{scheme}://")
+
+    assert outcome.code == 2 and f'pip install ".[{extra}]"' in outcome.stderr
 
 
 @on_redis

@@ -12,6 +12,8 @@ import pytest
 
 import runner
 from runner import dispatch
+from runner.control import remote
+from runner.core.events import RunEnded
 from runner.fleet.temporal.duties import Duties
 from runner.fleet.temporal.workflows import MOST_ATTEMPTS
 from runner.journal.store import Journal
@@ -189,22 +191,56 @@ def test_a_variable_that_only_the_submitter_has_is_named(fleet):
     assert outcome.ending == (1, "error", "workspace") and "ONLY_HERE" in outcome["message"]
 
 
-def test_a_second_submit_or_wake_does_nothing(project, fleet, temporal):
+def test_a_second_submit_or_wake_does_nothing(project, fleet, shared, temporal):
     fleet.staff()
-    spec = SPEC | {"budget": {"steps": 1}, "inputs": {"n": {"type": "integer", "default": 1}}}
+    spec = SPEC | {"name": "n", "budget": {"steps": 1}, "inputs": {"n": {"default": 1}}}
     assert fleet.submit(spec, "--id", "twice", "--wait", maker=["No."]).code == 4
     fleet.halted("twice")
     before = project.events(run="twice")
 
     again = fleet.submit(spec, "--id", "twice")
-    other = fleet.submit(spec, "--id", "twice", "-i", "n=2")
+    others = {
+        "other inputs": fleet.submit(spec, "--id", "twice", "-i", "n=2"),
+        "another workspace": fleet.submit(spec, "--id", "twice", "-C", shared["folder"]),
+        "another spec": fleet.submit(spec | {"goal": "Make b"}, "--id", "twice"),
+    }
     for run in ("twice", "never-recorded"):
         dispatch.wake(run, "shared")
         wait_for(lambda run=run: not temporal.is_open(run))
 
-    assert again.ending == (0, "budget", "steps")
-    assert other.code == 2 and "another spec, queue or inputs" in other.stderr
+    assert again.ending == (4, "budget", "steps")
+    for difference, outcome in others.items():
+        assert outcome.code == 2 and f"twice, with {difference}" in outcome.stderr
     assert project.events(run="twice") == before
+
+
+def test_an_id_that_was_sent_to_a_wrong_queue_can_be_used_again(project, fleet):
+    fleet.submit(SPEC, "--id", "mistyped", maker=FINISH)
+    project.cli("cancel", "mistyped")
+    with Journal() as journal, journal.own("mistyped"):
+        journal.delete("mistyped")
+    fleet.staff()
+
+    assert fleet.halted(fleet.submit(SPEC, "--id", "mistyped")["run"])["status"] == "passed"
+
+
+def test_following_does_not_end_on_an_answer_that_comes_as_it_looks(project, fleet, monkeypatch):
+    run = fleet.submit(SPEC, maker=[GIVE_UP])["run"]
+    Duties("any", 3, print).carry_on(run, attempt=1)
+    commands = ["approve", "cancel"]
+
+    with Journal() as journal:
+        saved_result = journal.saved_result
+
+        def overtaken(run):
+            result = saved_result(run)
+            assert not commands or project.cli(commands.pop(0), run).code == 0
+            return result
+
+        monkeypatch.setattr(journal, "saved_result", overtaken)
+        *_, last = remote.follow(journal, run)
+
+    assert last.event == RunEnded("stopped", "cancelled")
 
 
 def test_a_live_run_is_steered_and_cancelled(project, fleet):
@@ -296,7 +332,7 @@ def test_sigterm_hands_a_run_on_and_a_frozen_worker_loses_it_for_good(project, f
     ended, events = fleet.halted(run), project.events(run=run)
     frozen.send_signal(signal.SIGCONT)
     wait_for(lambda: "cannot be used" in frozen.log())
-    frozen.terminate()
+    frozen.send_signal(signal.SIGHUP)
 
     assert frozen.wait(60) == 0
     assert ended["status"] == "passed" and "/last/" in ended["workspace"]

@@ -1,15 +1,16 @@
 """`consume`: a run for each task of a queue."""
 
-import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import threading
+from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import click
 
 from runner.cli.durations import in_seconds
+from runner.cli.foreground import stopping_cleanly
 from runner.cli.options import spec_options
 from runner.cli.output import complain, json_option, print_json
 from runner.core.summary import spend
@@ -22,7 +23,6 @@ from runner.fleet.queues.table import queue_at
 from runner.spec import units
 from runner.spec.problems import Refusal
 
-_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _SHORTEST_CLAIM, _LONGEST_CLAIM = 1, 6 * 3_600
 
 
@@ -91,17 +91,25 @@ def consume(
         )
     handler, log = Handler(blueprint, settings, pause), _Lines(keep=as_json)
     consumer = Consumer(queue_at(url.strip(), settings), handler, log, jobs, until_empty)
-    with _stopping_in_stages(consumer):
+    with stopping_cleanly(consumer.interrupt, gently=lambda: _drain(consumer)):
         consumer.consume()
+    complain(log.tally())
     if as_json:
         print_json(log.settled)
-    sys.exit(130 if consumer.interrupt.is_set() else 0)
+    is_cut_short = consumer.interrupt.is_set() or (until_empty and not consumer.found_it_empty)
+    sys.exit(130 if is_cut_short else 0)
 
 
 class _Lines:
     def __init__(self, *, keep: bool) -> None:
         self.settled: list[dict[str, Any]] = []
-        self._keep = keep
+        self._keep, self._counting = keep, threading.Lock()
+        self._endings: Counter[str] = Counter()
+
+    def tally(self) -> str:
+        """The exit code is about the queue, so this says how the runs did."""
+        counts = ", ".join(f"{count:,} {name}" for name, count in sorted(self._endings.items()))
+        return f"Tasks that left the queue: {counts or 'none'}."
 
     def notice(self, text: str) -> None:
         complain(one_line(text, 600))
@@ -115,7 +123,11 @@ class _Lines:
             reason = f" ({result.reason})" if result.reason and not result.passed else ""
             parts.append(f"run {result.run} {result.status}{reason}, {spend(result.usage)}")
         self.notice(f"Task {task} {'; '.join(filter(None, [*parts, decision.why]))}")
-        if self._keep and (is_dead or decision.action == "acknowledge"):
+        if not (is_dead or decision.action == "acknowledge"):
+            return
+        with self._counting:
+            self._endings[result.status if result and not is_dead else "dead-lettered"] += 1
+        if self._keep:
             letter = decision.why if is_dead else None
             self.settled.append({"task": task, "dead_letter": letter, "result": result})
 
@@ -130,23 +142,7 @@ def _what_was_done(decision: Decision) -> str:
     }[decision.action]
 
 
-@contextmanager
-def _stopping_in_stages(consumer: Consumer) -> Iterator[None]:
-    """Drain, then interrupt. A third signal ends the process at once."""
-
-    def on_signal(*_: object) -> None:
-        if consumer.draining.is_set():
-            consumer.interrupt.set()
-            for number in _SIGNALS:
-                signal.signal(number, signal.SIG_DFL)
-            return
-        consumer.draining.set()
-        with suppress(RuntimeError):  # The signal came in the middle of a line.
-            complain("Taking no more tasks. Signal again to interrupt the runs under way.")
-
-    before = {number: signal.signal(number, on_signal) for number in _SIGNALS}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+def _drain(consumer: Consumer) -> None:
+    consumer.draining.set()
+    with suppress(RuntimeError, OSError):  # It came in mid-line, or the terminal has gone.
+        complain("Taking no more tasks. Signal again to interrupt the runs under way.")

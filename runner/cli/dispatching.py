@@ -10,6 +10,7 @@ import click
 
 from runner import dispatch
 from runner.cli.durations import in_seconds
+from runner.cli.foreground import stopping_cleanly
 from runner.cli.options import spec_options
 from runner.cli.output import complain, json_option, print_json, say
 from runner.control import queueing, remote
@@ -18,9 +19,10 @@ from runner.core import fold
 from runner.core.events import Record
 from runner.core.result import EXIT_CODES, Result, result_of
 from runner.core.summary import summary
+from runner.fleet import pauses
 from runner.fleet.blueprint import Blueprint
 from runner.fleet.copies import clear_leftovers
-from runner.journal.database import CAN_GO_ON, JournalError
+from runner.journal.database import JournalError
 from runner.journal.store import RUN_ID, Journal
 from runner.report import tables
 from runner.report.plain import PlainView
@@ -28,8 +30,6 @@ from runner.spec.problems import Refusal
 
 if TYPE_CHECKING:
     from runner.fleet.temporal.schedules import Scheduled
-
-_OUTAGE_SECONDS = 2
 
 
 def _queue(_: click.Context, __: click.Parameter, name: str) -> str:
@@ -72,7 +72,7 @@ def submit(
         print_json(result)
     else:
         say(run)
-    sys.exit(EXIT_CODES[result.status] if wait else 0)
+    sys.exit(0 if result.is_due else EXIT_CODES[result.status])
 
 
 def _watch(journal: Journal, run: str) -> Result:
@@ -88,15 +88,16 @@ def _watch(journal: Journal, run: str) -> Result:
 
 def _records(journal: Journal, run: str) -> Iterator[Record]:
     """The run outlives an outage of the journal, so whoever waits for it does too."""
-    seen = 0
+    seen = failures = 0
     while True:
         try:
             for record in remote.follow(journal, run, seen):
-                seen = record.seq
+                seen, failures = record.seq, 0
                 yield record
         except JournalError as outage:
-            complain(f"Still waiting, though {str(outage).removesuffix(CAN_GO_ON).strip()}")
-            time.sleep(_OUTAGE_SECONDS)
+            complain(f"Still waiting, though {pauses.cause(outage)}")
+            failures += 1
+            time.sleep(pauses.in_outage(failures))
         else:
             return
 
@@ -119,12 +120,15 @@ def worker(jobs: int, queue: str, heartbeat_timeout: float) -> None:
     dispatch.require_set_up("`looprun worker`")
     if not 1 <= heartbeat_timeout <= 86_400:
         raise Refusal("--heartbeat-timeout must lie between 1s and 1d")
+    from runner.fleet.temporal.duties import Duties
     from runner.fleet.temporal.worker import serve
 
     # This also finds a wrong URL, which would later look like an outage to be sat out.
     with Journal() as journal:
         clear_leftovers(journal)
-    serve(queue, jobs, heartbeat_timeout, PlainView().line)
+    duties = Duties(queue, heartbeat_timeout, PlainView().line)
+    with stopping_cleanly(duties.stopping):
+        serve(duties, jobs)
 
 
 @click.command()

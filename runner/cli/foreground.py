@@ -62,10 +62,19 @@ def _shown(result: Result) -> Result:
 
 
 @contextmanager
-def stopping_cleanly(interrupt: threading.Event) -> Iterator[None]:
-    """The first signal stops the run at a safe point. A second one ends the process at once."""
+def stopping_cleanly(
+    interrupt: threading.Event, gently: Callable[[], None] | None = None
+) -> Iterator[None]:
+    """A signal stops the runs at a safe point. The same again ends the process at once.
+
+    With `gently`, the very first signal only calls that.
+    """
+    first = [gently] if gently else []
 
     def on_signal(number: int, _: object) -> None:
+        if first:
+            first.pop()()
+            return
         interrupt.set()
         signal.signal(number, signal.SIG_DFL)
 

@@ -51,7 +51,8 @@ class Job:
     ) -> str:
         """The command's standard output. It runs in the original workspace, unless told."""
         runtime = self.runtime
-        runtime.recorder.poll()  # A process that was frozen learns here that it has lost the run.
+        runtime.recorder.poll()
+        runtime.recorder.require_owner()
         with runtime.workspace.processes.run(
             command,
             timeout=_COMMAND_SECONDS,

@@ -11,7 +11,7 @@ from typing import Any
 from runner import telemetry
 from runner.control import provenance, queueing
 from runner.control.gap import account_for_the_gap
-from runner.core.events import Answer, Answered, Event, Noticed, RunResumed, RunStarted, SpecAmended
+from runner.core.events import Answer, Answered, Event, Noticed, RunResumed, SpecAmended
 from runner.core.ports import RunError, Watcher
 from runner.core.result import Result, result_of
 from runner.core.state import State
@@ -76,10 +76,10 @@ class Launcher:
     def create(
         self, spec: Spec, run: str, *, with_makers: bool = True
     ) -> tuple[Spec, JournalRecorder]:
-        version = provenance.spec_hash(spec.source), self.spec_commit(spec.source)
+        written = spec.source
         spec, notices = self._admit(spec, run, with_makers=with_makers)
-        started = RunStarted(spec.name, spec.source, tuple(spec.subgoals), *version)
-        state = create_run(self.journal, run, _redactor(spec).event(started))
+        started = provenance.first_event(spec, written, self.spec_commit(written))
+        state = create_run(self.journal, run, started)
         return spec, self._attach(spec, state, notices)
 
     def resume(self, run: str, settings: Mapping[str, Any] | None = None) -> Result:
@@ -126,7 +126,7 @@ class Launcher:
         return self._go_on(state, None, None) if state.unsent else result_of(state)
 
     def recorder(self, state: State, spec: Spec | None = None) -> JournalRecorder:
-        redactor = _redactor(spec) if spec else Redactor()
+        redactor = Redactor(environment.model_keys(spec) if spec else ())
         watcher = telemetry.watching(self.journal, state, self.watcher)
         return JournalRecorder(self.journal, state, watcher, redactor, self.interrupt)
 
@@ -150,6 +150,7 @@ class Launcher:
         meter = Meter(spec, payer, self.models)
         if not state.files.start:  # No command runs before the first snapshot.
             workspace.processes.reaper.expect_no_leftovers()
+        workspace.processes.is_owner = recorder.is_owner
         workspace.processes.end_all()  # What a process that was killed left running.
         try:
             runtime = Runtime(spec, payer, workspace, Guard(workspace, recorder), meter)
@@ -255,10 +256,6 @@ def _bound(spec: Spec, state: State) -> Spec:
         return build.bound(spec, state.bindings)
     except Unfillable as error:
         raise Refusal(f"the spec no longer fits what the run has read: {error}") from error
-
-
-def _redactor(spec: Spec) -> Redactor:
-    return Redactor(environment.model_keys(spec))
 
 
 def _open_handoff(state: State, pinned: str | None) -> str:

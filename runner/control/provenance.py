@@ -5,8 +5,17 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from runner.core.events import RunStarted
+from runner.journal.redaction import Redactor
 from runner.spec.diff.canonical import digest
-from runner.spec.model import Source
+from runner.spec.model import Source, Spec
+from runner.workspace import environment
+
+
+def first_event(spec: Spec, written: Source, commit: str | None) -> RunStarted:
+    """`written` is the spec's source before looprun adjusted it to its models."""
+    started = RunStarted(spec.name, spec.source, tuple(spec.subgoals), spec_hash(written), commit)
+    return Redactor(environment.model_keys(spec)).event(started)
 
 
 def spec_hash(source: Source) -> str:

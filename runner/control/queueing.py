@@ -11,40 +11,41 @@ from typing import Any
 
 from runner import dispatch
 from runner.control import provenance
-from runner.core.events import Event, Queued, RunStarted, SpecAmended
+from runner.core.events import Event, Queued, SpecAmended
 from runner.core.result import Result, result_of, without_owner
 from runner.core.state import State
 from runner.journal.database import Busy
 from runner.journal.recorder import JournalRecorder, create_run
-from runner.journal.redaction import Redactor
 from runner.journal.store import Journal
 from runner.spec import load
 from runner.spec.model import Source, Spec
 from runner.spec.problems import Refusal
-from runner.workspace import environment
 
 _FROZEN_SECONDS = 120  # Longer than any wait for Temporal.
 
 
 def submit(journal: Journal, spec: Spec, run: str, queue: str) -> Result:
     """To submit the same run twice is to submit it once."""
-    version = provenance.spec_hash(spec.source), provenance.spec_commit(spec.source)
-    started = RunStarted(spec.name, spec.source, tuple(spec.subgoals), *version)
-    started = Redactor(environment.model_keys(spec)).event(started)
+    started = provenance.first_event(spec, spec.source, provenance.spec_commit(spec.source))
     while not journal.exists(run):
         with suppress(Busy), journal.own(run):
             if not journal.exists(run):
-                dispatch.wake(run, queue)
+                dispatch.wake(run, queue, is_new=True)
                 with journal.database.transaction():
                     state = create_run(journal, run, started)
                     JournalRecorder(journal, state).record(Queued(queue))
                 return result_of(state)
         journal.evict(run, _FROZEN_SECONDS)
     found = journal.result(run)
-    if (found.queue, found.name, found.inputs) != (queue, started.name, started.source.inputs):
-        raise Refusal(
-            f"there is already a run {run}, with another spec, queue or inputs: choose another --id"
-        )
+    pairs = {
+        "another queue": (found.queue, queue),
+        "another spec": ((found.name, found.spec_hash), (started.name, started.spec_hash)),
+        "other inputs": (found.inputs, started.source.inputs),
+        "another workspace": (journal.state(run).source.workspace, started.source.workspace),
+    }
+    for difference, (its, ours) in pairs.items():
+        if its != ours:
+            raise Refusal(f"there is already a run {run}, with {difference}: choose another --id")
     return found
 
 

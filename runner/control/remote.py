@@ -44,12 +44,14 @@ def follow(journal: Journal, run: str, after: int = 0) -> Iterator[Record]:
     """The run's records, and new ones as they come, until no process runs it or is about to."""
     while True:
         live = journal.saved_result(run).is_due or journal.is_live(run)
+        before = after
         for record in journal.records(run, after):
             after = record.seq
             yield record
-        if not live:
+        if live:
+            time.sleep(_FOLLOW_SECONDS)
+        elif after == before:  # Otherwise one of them may be an answer that has only just come.
             return
-        time.sleep(_FOLLOW_SECONDS)
 
 
 def prune(journal: Journal, older_than: float, *, unfinished: bool, dry_run: bool) -> list[str]:
@@ -59,7 +61,7 @@ def prune(journal: Journal, older_than: float, *, unfinished: bool, dry_run: boo
         result.run
         for result in journal.results()
         if result.run in old
-        and result.status not in ("queued", "running")
+        and not (result.is_due or result.status in ("queued", "running"))
         and (unfinished or (result.status in FINAL and result.audit != "due"))
     ]
     if removable and not dry_run:

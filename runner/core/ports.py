@@ -116,6 +116,9 @@ class Recorder(Protocol):
     def poll(self) -> None:
         """Raise `Stopped` if the run should stop. Whatever waits calls this often."""
 
+    def require_owner(self) -> None:
+        """Raise if the run has been taken from this process, as from one that was frozen."""
+
     def unrecorded_seconds(self) -> float:
         """The working time since the last event."""
 

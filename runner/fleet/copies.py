@@ -1,5 +1,6 @@
 """Giving back the disk that finished runs' copies take. The journal still has their files."""
 
+import logging
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from runner.workspace import tree
 from runner.workspace.reaper import Reaper
 
 _ENDED = ("passed", "stopped", "budget")
+_TRIES = 3
+_log = logging.getLogger("looprun")
 
 
 def discard_if_delivered(journal: Journal, result: Result) -> None:
@@ -19,9 +22,9 @@ def discard_if_delivered(journal: Journal, result: Result) -> None:
     # While the run waited, a person may have edited a copy that it has since set aside.
     if (aside := set(folder.glob("earlier-*"))) and journal.state(result.run).handoffs:
         for part in set(folder.iterdir()) - aside:
-            tree.remove(part)
+            _remove(part)
     else:
-        tree.remove(folder)
+        _remove(folder)
 
 
 def clear_leftovers(journal: Journal) -> None:
@@ -39,8 +42,22 @@ def _clear(journal: Journal, folder: Path) -> None:
     if _lies_in(folder, result):
         discard_if_delivered(journal, result)
     # While a run waited, a person may have edited the copy that it then left behind.
-    elif result.status in _ENDED and not journal.state(result.run).handoffs and folder.exists():
-        tree.remove(folder)
+    elif result.status in _ENDED and not journal.state(result.run).handoffs:
+        _remove(folder)
+
+
+def _remove(path: Path) -> None:
+    """Only disk is at stake, which is no reason to end a process that has other runs."""
+    # Receipts for the run's last spans land in the folder at just this time, so try again.
+    for tries_left in reversed(range(_TRIES)):
+        try:
+            if path.exists():
+                tree.remove(path)
+        except OSError as error:
+            if not tries_left:
+                _log.warning("%s is no longer needed, but cannot be removed: %s", path, error)
+        else:
+            return
 
 
 def _is_delivered(result: Result) -> bool:

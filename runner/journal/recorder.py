@@ -97,6 +97,18 @@ class JournalRecorder:
                 if isinstance(event, RunEnded):
                     raise Stopped(event)
 
+    def require_owner(self) -> None:
+        # A lock is lost only with its connection, so any query tells. No clock does: the
+        # monotonic one stands still while a machine sleeps.
+        self.journal.exists(self.state.run)
+
+    def is_owner(self) -> bool:
+        try:
+            self.require_owner()
+        except JournalError:
+            return False
+        return True
+
     def take_mail(self) -> None:
         """Only between actions, so that none is torn."""
         for key, event in self.journal.mail(self.state.run):

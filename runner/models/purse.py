@@ -117,6 +117,9 @@ class Payer:
     def poll(self) -> None:
         self._recorder.poll()
 
+    def require_owner(self) -> None:
+        self._recorder.require_owner()
+
     def unrecorded_seconds(self) -> float:
         return self._recorder.unrecorded_seconds()
 

@@ -26,7 +26,8 @@ def overwrite(recorder: Recorder, root: Path, targets: Entries, why: SaveReason)
         _save(recorder, root, {path: current[path] for path in differing}, files_in(differing), why)
         # A pipe or a socket reads as nothing, and can still be in the way.
         obstacles = dict.fromkeys(whole.keys() - targets.keys())
-        tree.write_entries(root, obstacles | targets_of(differing), recorder.blobs)
+        wanted = obstacles | targets_of(differing)
+        tree.write_entries(root, wanted, recorder.blobs, before_removal=recorder.require_owner)
 
 
 def users_edits(files: Files, blobs: Blobs) -> dict[str, Entry | None]:

@@ -91,6 +91,7 @@ class Processes:
         self.sandbox: Sandbox | None = None
         # For what can be asked to stop, such as a server, before `end_all` kills the rest.
         self.before_ending = ExitStack()
+        self.is_owner: Callable[[], bool] = lambda: True
         self._added = added
         self._withheld = inherited.withheld - added.keys()
         self._starting = threading.Lock()
@@ -101,6 +102,9 @@ class Processes:
     def end_all(self) -> None:
         self.before_ending.close()
         with self._starting:
+            if not self.is_owner():
+                self.reaper.end_own()
+                return
             self.reaper.end_all()
         if self.sandbox:
             self.sandbox.clean_up()
@@ -162,7 +166,7 @@ class Processes:
                 if stopped or not let_children_live:
                     self.reaper.end_group(process.pid)
                 process.wait()
-                if stopped and confined and self.sandbox:
+                if stopped and confined and self.sandbox and self.is_owner():
                     self.sandbox.clean_up()
             yield Finished(process.returncode, *outputs, stopped)
 

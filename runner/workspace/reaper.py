@@ -22,7 +22,7 @@ class Reaper:
     def __init__(self, scratch: Path) -> None:
         self.marker = {_MARKER: hashlib.sha256(os.fsencode(scratch)).hexdigest()[:24]}
         self._list = scratch / "process-groups"
-        self._own: set[int] = set()
+        self._own: dict[int, float] = {}
         self._has_looked = False
 
     def expect_no_leftovers(self) -> None:
@@ -30,9 +30,9 @@ class Reaper:
         self._has_looked = True
 
     def adopt(self, leader: int) -> None:
-        self._own.add(leader)
+        self._own[leader] = time.time()
         with self._list.open("a") as file:
-            file.write(f"{leader} {time.time()}\n")
+            file.write(f"{leader} {self._own[leader]}\n")
 
     def end_group(self, leader: int) -> None:
         # On macOS a group of nothing but zombies answers with a permission error.
@@ -47,18 +47,25 @@ class Reaper:
         self._has_looked = True
         entries = (line.split() for line in listed.splitlines())
         groups = {int(entry[0]): float(entry[1]) for entry in entries if len(entry) == 2}
+        self._end(groups, by_marker=True)
+        self._list.unlink(missing_ok=True)
+
+    def end_own(self) -> None:
+        """Spares those of a process that has taken the run over, which have the same marker."""
+        self._end(self._own, by_marker=False)
+
+    def _end(self, groups: dict[int, float], *, by_marker: bool) -> None:
         # Until none is left, because one may start another while it is being ended.
-        while found := [process for process in _candidates() if self._is_ours(process, groups)]:
+        while found := [each for each in _candidates() if self._is_ours(each, groups, by_marker)]:
             for process in found:
                 with suppress(psutil.NoSuchProcess):
                     process.kill()
             time.sleep(0.005)
-        self._list.unlink(missing_ok=True)
         self._own.clear()
 
-    def _is_ours(self, process: psutil.Process, groups: dict[int, float]) -> bool:
+    def _is_ours(self, process: psutil.Process, groups: dict[int, float], by_marker: bool) -> bool:
         try:
-            marked = process.environ().get(_MARKER) == self.marker[_MARKER]
+            marked = by_marker and process.environ().get(_MARKER) == self.marker[_MARKER]
             if not marked and not self._in_our_group(process, groups):
                 return False
             process.send_signal(0)

@@ -4,7 +4,7 @@ import errno
 import os
 import shutil
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -84,12 +84,16 @@ def with_obstacles(root: Path, targets: Entries) -> dict[str, Entry | None]:
     return whole
 
 
-def write_entries(root: Path, targets: Entries, blobs: Blobs) -> None:
+def write_entries(
+    root: Path, targets: Entries, blobs: Blobs, before_removal: Callable[[], None] = lambda: None
+) -> None:
     """Make each path what `targets` says. Nothing is ever written through a link."""
     ordered = sorted(targets.items(), key=lambda item: item[0].split("/"))
     with _unlocked(root, targets):
         for path, entry in reversed(ordered):
             if all(_is_folder(root / parent) for parent in parents(path)):
+                if not (entry and entry.is_file):
+                    before_removal()
                 _clear(root / path, entry)
         for path, entry in ordered:
             if entry:

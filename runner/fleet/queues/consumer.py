@@ -11,8 +11,8 @@ from typing import Protocol
 
 from runner.control.launch import Launcher
 from runner.core.text import head_and_tail
-from runner.fleet import copies
-from runner.fleet.queues import pauses, tasks
+from runner.fleet import copies, pauses
+from runner.fleet.queues import tasks
 from runner.fleet.queues.handling import Decision, Handler
 from runner.fleet.queues.protocol import BrokerError, Delivery, Queue, Unrunnable
 from runner.journal.database import JournalError
@@ -23,7 +23,6 @@ from runner.spec import units
 from runner.spec.problems import Failure, Refusal
 
 _LOOK_SECONDS = 0.1
-_FIRST_RETRY_SECONDS = 0.5
 _LONGEST_REASON = 2_000
 
 
@@ -47,7 +46,7 @@ class Consumer:
     def __post_init__(self) -> None:
         self._models, self._breaker = Models(), pauses.Breaker(self.handler.pause)
         self._idle_journals: deque[Journal] = deque()
-        self._is_open = False
+        self._is_open = self.found_it_empty = False
 
     def consume(self) -> None:
         """Until it has drained or, with `until_empty`, no task is left."""
@@ -74,13 +73,14 @@ class Consumer:
                 if delivery := self._receive():
                     busy.add(pool.submit(self._handle, delivery))
                 elif self.until_empty and not busy and self.queue.is_empty():
+                    self.found_it_empty = True
                     break
                 failures = 0
             except (BrokerError, JournalError) as error:
                 if self.until_empty and not self._is_open:
                     raise
                 failures += 1
-                self._sit_out(error, pauses.after(failures, _FIRST_RETRY_SECONDS))
+                self._sit_out(error, pauses.in_outage(failures))
         return busy
 
     def _receive(self) -> Delivery | None:
@@ -121,7 +121,7 @@ class Consumer:
         except Unrunnable as error:
             return Decision("dead_letter", Redactor().text(str(error)))
         except JournalError as error:
-            decision = Decision("give_back", str(error), pause=self.handler.pause)
+            decision = Decision("give_back", pauses.cause(error), pause=self.handler.pause)
         except (Refusal, Failure) as error:
             if self.until_empty:  # Nobody is going to mend it meanwhile.
                 self.draining.set()
@@ -161,7 +161,8 @@ class Consumer:
                 self._idle_journals.pop().database.close()
 
     def _sit_out(self, error: Failure, seconds: float) -> None:
-        self.log.notice(f"Trying again in {units.show_seconds(seconds)}, because {error}")
+        pause = units.show_seconds(seconds)
+        self.log.notice(f"Trying again in {pause}, because {pauses.cause(error)}")
         self._sleep(seconds)
 
     def _sleep(self, seconds: float) -> None:

@@ -7,9 +7,9 @@ from typing import Literal
 from runner.control.launch import Launcher
 from runner.core.events import RunEnded
 from runner.core.result import Result, result_of
-from runner.fleet import copies
+from runner.fleet import copies, pauses
 from runner.fleet.blueprint import Blueprint
-from runner.fleet.queues import pauses, tasks
+from runner.fleet.queues import tasks
 from runner.fleet.queues.protocol import Settings
 from runner.journal.database import Busy
 from runner.journal.store import Journal

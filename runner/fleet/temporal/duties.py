@@ -12,14 +12,14 @@ from runner.control.launch import Launcher
 from runner.core.events import Notified, Queued, RunEnded
 from runner.core.result import Result, result_of
 from runner.core.state import State
+from runner.fleet import pauses
 from runner.fleet.blueprint import Blueprint
 from runner.fleet.copies import discard_if_delivered
 from runner.fleet.temporal.workflows import MOST_ATTEMPTS, Order
-from runner.journal.database import CAN_GO_ON, Busy, JournalError
+from runner.journal.database import Busy, JournalError
 from runner.journal.store import Journal
 from runner.spec.problems import Failure, Refusal
 
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 10.0
 _LOCK_SECONDS = 1
 
 
@@ -39,16 +39,15 @@ class Duties:
         return self._outliving_outages(run, partial(self._fire, run, order))
 
     def _outliving_outages(self, run: str, work: Callable[[Journal], bool]) -> bool:
-        pause = _FIRST_PAUSE
+        failures = 0
         while not self.stopping.is_set():
             try:
                 with Journal() as journal:
                     return work(journal)
             except Failure as outage:
-                why = str(outage).removesuffix(CAN_GO_ON).strip()
-                self.log(f"run {run}: trying again, since {why}")
-            self.stopping.wait(pause)
-            pause = min(2 * pause, _LONGEST_PAUSE)
+                self.log(f"run {run}: trying again, since {pauses.cause(outage)}")
+            failures += 1
+            self.stopping.wait(pauses.in_outage(failures))
         return False
 
     def _fire(self, run: str, order: Order, journal: Journal) -> bool:

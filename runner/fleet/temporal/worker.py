@@ -1,7 +1,6 @@
 """A worker process: it polls Temporal, and keeps a heartbeat going for each of its threads."""
 
 import asyncio
-import signal
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -19,13 +18,14 @@ from runner.fleet.temporal.duties import Duties
 from runner.spec.problems import Refusal
 
 _BEATS_TO_A_TIMEOUT = 4
+_LOOK_SECONDS = 0.1
 
 
-def serve(queue: str, jobs: int, heartbeat_timeout: float, log: Callable[[str], None]) -> None:
-    """Work until SIGTERM or SIGINT, and then hand the runs on."""
-    workflows.Run.heartbeat_timeout = timedelta(seconds=heartbeat_timeout)
+def serve(duties: Duties, jobs: int) -> None:
+    """Work until `duties.stopping` is set, and then hand the runs on."""
+    workflows.Run.heartbeat_timeout = timedelta(seconds=duties.frozen_after)
     with ThreadPoolExecutor(jobs, "run") as threads:
-        asyncio.run(_serve(_Activities(Duties(queue, heartbeat_timeout, log), threads), jobs))
+        asyncio.run(_serve(_Activities(duties, threads), jobs))
 
 
 class _Activities:
@@ -61,7 +61,6 @@ class _Activities:
 
 
 async def _serve(activities: _Activities, jobs: int) -> None:
-    told_to_stop = _on_first_signal()
     client, duties = await dispatch.connect(), activities.duties
     address = client.service_client.config.target_host
     worker = Worker(
@@ -83,21 +82,10 @@ async def _serve(activities: _Activities, jobs: int) -> None:
     try:
         async with worker:
             duties.log(f"worker: taking up to {jobs} at once from {duties.queue} at {address}")
-            await told_to_stop.wait()
+            while not duties.stopping.is_set():
+                await asyncio.sleep(_LOOK_SECONDS)
             duties.log("worker: handing its runs on")
-            duties.stopping.set()
     finally:
-        duties.stopping.set()
-
-
-def _on_first_signal() -> asyncio.Event:
-    """A second one ends the process at once."""
-    loop, event = asyncio.get_running_loop(), asyncio.Event()
-
-    def on_signal(number: int) -> None:
-        event.set()
-        signal.signal(number, signal.SIG_DFL)
-
-    for number in (signal.SIGINT, signal.SIGTERM):
-        loop.add_signal_handler(number, on_signal, number)
-    return event
+        # A signal's handler sets the event in this thread, which therefore keeps off its lock.
+        if not duties.stopping.is_set():
+            duties.stopping.set()
