@@ -21,7 +21,7 @@ from runner.telemetry import attach
 from support import chaos
 from support.otlp import HttpReceiver
 from support.project import LOOPRUN, call, shell, wait_for, write
-from support.servers import free_port
+from support.servers import free_port, sql
 from support.temporal import Temporal, in_chaos
 
 SPEC = {"goal": "Make a", "checks": [{"shell": "test -f a"}]}
@@ -296,6 +296,20 @@ def test_a_wrong_setting_is_refused_before_it_reaches_a_worker(project, fleet, s
 
     assert outcome.code == 2 and complaint in outcome.stderr
     assert types(project, run) == ["run_started", "queued"]
+
+
+def test_a_worker_that_is_too_old_for_a_run_says_so(fleet, shared):
+    worker = fleet.staff()
+    with Journal() as journal:
+        run = fleet.halted(fleet.submit(SPEC, maker=[GIVE_UP])["run"])["run"]
+        newer = f"""INSERT INTO events SELECT key, 999, '{{}}' FROM runs WHERE id = '{run}'"""
+        sql(shared["url"], newer)
+        dispatch.wake(run, "shared")
+        wait_for(lambda: "upgrade looprun" in worker.log())
+        with journal.own(run, patience=60):
+            journal.delete(run)
+
+    assert f"run {run}: left to other workers" in worker.log() and "Traceback" not in worker.log()
 
 
 def test_a_run_that_has_cost_too_many_workers_is_ended(project, fleet):

@@ -19,6 +19,7 @@ from runner.spec.problems import Refusal
 
 _BEATS_TO_A_TIMEOUT = 4
 _LOOK_SECONDS = 0.1
+_EXPLAINED = ApplicationErrorCategory.BENIGN  # Spares the log a traceback.
 
 
 def serve(duties: Duties, jobs: int) -> None:
@@ -35,7 +36,11 @@ class _Activities:
     @activity.defn(name=workflows.CARRY_ON)
     async def carry_on(self, run: str) -> bool:
         attempt = activity.info().attempt
-        return await self._with_heartbeats(lambda: self.duties.carry_on(run, attempt))
+        try:
+            return await self._with_heartbeats(lambda: self.duties.carry_on(run, attempt))
+        except Refusal as refusal:  # As when a newer looprun wrote it. Another worker may be one.
+            self.duties.log(f"run {run}: left to other workers, since {refusal}")
+            raise ApplicationError(str(refusal), category=_EXPLAINED) from None
 
     @activity.defn(name=workflows.FIRE)
     async def fire(self, run: str, order: workflows.Order) -> bool:
@@ -43,8 +48,7 @@ class _Activities:
             return await self._with_heartbeats(lambda: self.duties.fire(run, order))
         except Refusal as refusal:
             self.duties.log(f"schedule {order.schedule}: no run {run}, because of this: {refusal}")
-            explained = ApplicationErrorCategory.BENIGN  # Spares the log a traceback.
-            raise ApplicationError(str(refusal), non_retryable=True, category=explained) from None
+            raise ApplicationError(str(refusal), non_retryable=True, category=_EXPLAINED) from None
 
     async def _with_heartbeats(self, work: Callable[[], bool]) -> bool:
         working = asyncio.get_running_loop().run_in_executor(self._threads, work)
