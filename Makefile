@@ -8,7 +8,7 @@ PYTEST = $(BIN)/pytest -n auto --dist worksteal -rfEs $(PYTEST_FLAGS)
 NEEDS_PYTHON := looprun needs Python 3.11 or newer, and $(PYTHON) is %s. \
 Name another, as in: make demo PYTHON=python3.12
 
-.PHONY: demo test test-all lint bench bench-helps install
+.PHONY: demo test test-all lint docs bench bench-helps install
 
 # On a copy, so that the checkout stays clean.
 demo: install
@@ -26,6 +26,9 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: install
+	$(BIN)/python docs/reference/generate.py
 
 # One after another, since each needs the machine to itself.
 bench: install $(PEERS)/installed
