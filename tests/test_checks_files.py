@@ -116,3 +116,10 @@ def test_any_order_with_a_tolerance_agrees_with_trying_every_order():
         assert (left == right) == possible, (want, got)
         outcomes.add(possible)
     assert outcomes == {True, False}
+
+
+def test_a_long_comparison_fails_at_the_timeout(project):
+    files = {"want.json": str(list(range(20_000))), "got.json": str(list(range(1, 20_001)))}
+    check = {"equals": "want.json", "file": "got.json", "timeout": 0.01}
+
+    assert verdict_of(project, check, files)["reason"] == "The check timed out after 0.01s."

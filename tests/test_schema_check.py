@@ -5,6 +5,8 @@ import socket
 
 import pytest
 
+from support.checks import verdict_of
+
 RECORD = {"type": "object", "required": ["due"], "properties": {"due": {"format": "date"}}}
 NOT_DEFINED = (
     "is not defined in this schema, and nothing is downloaded: "
@@ -127,3 +129,20 @@ def test_a_schema_file_is_relative_to_the_spec_and_the_data_to_the_workspace(pro
     project.write({"specs/a.yaml": spec, "specs/rules.json": '{"const": 1}', "a.json": "1"})
 
     assert project.cli("check", "specs/a.yaml", "--model", project.script(maker=[])).code == 0
+
+
+def test_a_pattern_that_backtracks_without_end_fails_at_the_timeout(project):
+    check = {"schema": {"pattern": "^(a+)+$"}, "file": "a.json", "timeout": 0.1}
+
+    found = verdict_of(project, check, {"a.json": f'"{"a" * 60}b"'})
+
+    assert (found["status"], found["reason"]) == ("fail", "The check timed out after 0.1s.")
+
+
+def test_a_module_in_the_workspace_does_not_stand_in_for_the_validator(project, monkeypatch):
+    monkeypatch.syspath_prepend(project.root)
+    project.write({"jsonschema.py": "raise SystemExit(9)"})
+
+    status, reason = verdict(project, {"pattern": "^a$"}, '"b"')
+
+    assert (status, reason.splitlines()[-1]) == ("fail", "$: 'b' does not match '^a$'")

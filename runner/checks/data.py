@@ -2,13 +2,12 @@
 
 from typing import Any
 
-from runner.checks.base import Lacking, Trial
+from runner.checks.base import Lacking
 from runner.spec import data_files
 from runner.spec.problems import SpecError
 
 
-def read(trial: Trial, name: str, *, plain: data_files.Plain = "yaml") -> Any:
-    text = trial.read(name)
+def parse(text: str, name: str, *, plain: data_files.Plain = "yaml") -> Any:
     if plain == "yaml" and not text.strip():
         raise Lacking(f"{name} is empty.")
     try:

@@ -5,20 +5,30 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from runner.checks import timed
 from runner.checks.alignment import Alignment
 from runner.checks.base import Trial, failed, passed
-from runner.checks.data import read as read_data
+from runner.checks.data import parse
 from runner.core.text import one_line
 from runner.core.verdict import Verdict
 from runner.spec.model import EqualsCheck
 from runner.spec.problems import KeyPath
 
 _MOST_DIFFERENCES = 20
+_SHORT_TEXT = 20_000
+_SHORT_TEXT_TO_PAIR = 1_000  # Pairing near items in any order takes time that grows as the cube.
 
 
 def run(check: EqualsCheck, trial: Trial) -> Verdict:
+    text = trial.read(check.file)
+    if len(text) > (_SHORT_TEXT_TO_PAIR if check.ignore_order and check.tolerance else _SHORT_TEXT):
+        return timed.run(_compare_text, check, text, trial)
+    return _compare_text(check, text)
+
+
+def _compare_text(check: EqualsCheck, text: str) -> Verdict:
     try:
-        return _compare(check, read_data(trial, check.file, plain="lines"))
+        return _compare(check, parse(text, check.file, plain="lines"))
     except RecursionError:
         return failed(check, f"{check.file} is nested too deeply to compare.")
 

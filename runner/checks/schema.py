@@ -1,6 +1,8 @@
 """`schema`: a JSON or YAML file that must be valid under a JSON Schema."""
 
-from runner.checks import data
+import re
+
+from runner.checks import data, timed
 from runner.checks.base import Trial, failed, passed
 from runner.core.text import head_and_tail
 from runner.core.verdict import Verdict
@@ -8,11 +10,27 @@ from runner.spec import user_schemas
 from runner.spec.model import SchemaCheck
 
 _MOST_ERRORS = 20
+_SHORT_TEXT = 20_000
 
 
 def run(check: SchemaCheck, trial: Trial) -> Verdict:
+    text = trial.read(check.file)
+    if len(text) > _SHORT_TEXT or _may_be_slow(repr(check.schema)):
+        return timed.run(_validate, check, text, trial)
+    return _validate(check, text)
+
+
+def _may_be_slow(schema: str) -> bool:
+    """Patterns backtrack, items are compared in pairs, and references multiply branches."""
+    used = set(re.findall(r"'([$\w]+)':", schema))
+    refers = used & {"$ref", "$dynamicRef", "$recursiveRef"}
+    branches = used & {"allOf", "anyOf", "oneOf", "if", "not", "contains", "dependentSchemas"}
+    return bool(used & {"pattern", "patternProperties", "uniqueItems"} or (refers and branches))
+
+
+def _validate(check: SchemaCheck, text: str) -> Verdict:
     try:
-        errors = user_schemas.violations(check.schema, data.read(trial, check.file))
+        errors = user_schemas.violations(check.schema, data.parse(text, check.file))
     except RecursionError:
         return failed(check, f"{check.file} is nested too deeply to check.")
     if not errors:
