@@ -200,3 +200,7 @@ def test_a_run_says_what_it_is_before_it_imports_litellm(project):
     lines = project.start("spec.yaml").stderr
 
     assert "early" in next(line for line in lines if "litellm" in line or "import time" not in line)
+
+
+def test_json_may_come_before_the_command(project):
+    assert project.cli("--json", "runs").json == []

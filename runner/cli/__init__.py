@@ -69,6 +69,8 @@ class _Looprun(click.Group):
             if not ctx.resilient_parsing and re.search("[\ud800-\udfff]", arg):
                 message = f"`{printable(arg)}` is not UTF-8 text: convert it, or rename the file"
                 _misused(ctx, click.UsageError(message, ctx))
+        if args[:1] == ["--json"] and args[1:] and args[1] in _MODULES:
+            args = [args[1], "--json", *args[2:]]
         if args and args[0] not in (*_MODULES, "--help", "-h", "--version"):
             # While the shell completes a line, a slip in it is no error.
             is_unknown = not ctx.resilient_parsing and not os.path.exists(args[0])
