@@ -1,6 +1,7 @@
 """What a user changes while a run is halted is theirs."""
 
 import os
+import re
 
 import pytest
 
@@ -94,3 +95,16 @@ def test_a_tamper_rule_waits_with_the_files_put_back_even_after_a_pass(project):
 
     assert (outcome.ending, project.read(TEST)) == ((3, "waiting", "tamper"), "right")
     assert project.cli("approve", "last").code == 0
+
+
+def test_a_steps_diff_leaves_out_what_the_user_edited_in_the_middle_of_it(project):
+    project.write({TEST: "right", "shared": "start\n"})
+    spec = {**SPEC, "handoff": [{"when": "before_tool", "if": "tool == 'shell'"}]}
+    first = [write("word", "wrong"), write("shared", "first\n")]
+    project.run(spec, maker=[*first, shell("printf right > word; echo last > shared"), "Done."])
+    project.write({"notes": "private\n", "shared": "edited\n"})
+    project.cli("approve", "last")
+
+    diff = project.cli("show", "last", "--step", "1").stdout
+
+    assert re.findall(r"(?m)^[-+]\w+", diff) == ["-start", "+first", "+right", "-edited", "+last"]

@@ -47,11 +47,12 @@ def restore(
 def diff(journal: Journal, state: State, step: int | None) -> str:
     """The run's changes, or all that one step did, even what was put back afterwards."""
     files, blobs = state.files, journal.blobs(state.run)
-    earlier, later = files.base, files.snapshot
+    stretches = [(files.base, files.snapshot)]
     if step is not None:
-        later = _after_step(state, step)
-        earlier = files.before_step.get(step, later)
-    return diffs.unified(Snapshots(files.start, blobs).changes(earlier, later), blobs)[0]
+        _after_step(state, step)
+        stretches = files.stretches.get(step, [])
+    sets = Snapshots(files.start, blobs).changes_over(stretches)
+    return "".join(diffs.unified(changes, blobs)[0] for changes in sets)
 
 
 def _after_step(state: State, step: int) -> str:

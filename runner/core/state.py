@@ -54,7 +54,8 @@ class Files:
     tampered: set[str] = field(default_factory=set)
     byproducts: set[str] = field(default_factory=set)
     adopted: list[str] = field(default_factory=list)  # What the user changed, in order.
-    before_step: dict[int, str] = field(default_factory=dict)
+    # By step, the snapshots before and after each stretch of the maker's work. A pause ends one.
+    stretches: dict[int, list[tuple[str, str]]] = field(default_factory=dict)
     by_step: dict[int, str] = field(default_factory=dict)  # The snapshot that each step left.
     saved: list[FilesSaved] = field(default_factory=list)
     branches: dict[str, str] = field(default_factory=dict)

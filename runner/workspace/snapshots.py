@@ -79,6 +79,21 @@ class Snapshots:
     def changes(self, earlier: str, later: str) -> Changes:
         return {} if earlier == later else self[earlier].changes_to(self[later])
 
+    def changes_over(self, stretches: Iterable[tuple[str, str]]) -> list[Changes]:
+        """In one set, but a path that another hand changed in between goes on in a further set."""
+        sets: list[Changes] = []
+        for earlier, later in stretches:
+            for path, (old, new) in self.changes(earlier, later).items():
+                place = sum(path in changes for changes in sets)
+                if place and sets[place - 1][path][1] == old:
+                    place -= 1
+                    old, _ = sets[place].pop(path)
+                if place == len(sets):
+                    sets.append({})
+                if old != new:
+                    sets[place][path] = (old, new)
+        return [dict(sorted(changes.items())) for changes in sets]
+
     def paths_ever_changed(self, digests: Iterable[str]) -> set[str]:
         return {path for digest in digests for path in self[digest].delta}
 

@@ -33,7 +33,7 @@ def _moved(state: State, event: ev.Moved) -> None:
 
 @transition
 def _changed(state: State, event: ev.FilesChanged) -> None:
-    files = state.files
+    files, earlier = state.files, state.files.snapshot
     files.snapshot, files.base, files.unsaved = event.snapshot, event.base, False
     files.changed = files.changed.union(event.joined).difference(event.left)
     files.byproducts.update(event.byproducts)
@@ -41,6 +41,7 @@ def _changed(state: State, event: ev.FilesChanged) -> None:
         _take_lists_as_they_are(state, event)
     if event.by == "maker" and state.step:
         files.by_step[state.step.number] = event.snapshot
+        files.stretches.setdefault(state.step.number, []).append((earlier, event.snapshot))
     elif event.by == "check":
         files.rewritten |= not files.byproducts.issuperset(event.paths)
     elif event.by == "user":

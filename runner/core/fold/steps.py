@@ -13,7 +13,6 @@ def _step_started(state: State, event: ev.StepStarted) -> None:
     state.step = Step(event.step, Window(event.system, event.opening), before=state.mark())
     state.stint.start = state.stint.start or state.step.before
     state.active.start = state.active.start or state.step.before
-    state.files.before_step[event.step] = state.files.snapshot
     state.files.rewritten, state.files.rewriters = False, set()
     state.revision += 1
     state.stint.steps += 1

@@ -149,10 +149,9 @@ class _Recording:
 
     def _agents_work(self, step: int) -> list[Any]:
         """An agent's tool calls are not seen, so one turn makes the changes that its step left."""
-        files = self.state.files
-        before = files.before_step[step]
-        changes = files_in(self.snapshots.changes(before, files.by_step.get(step, before)))
-        calls = [_call_that_leaves(path, self._file(new)) for path, (_, new) in changes.items()]
+        sets = self.snapshots.changes_over(self.state.files.stretches.get(step, []))
+        left = {path: new for changes in sets for path, (_, new) in files_in(changes).items()}
+        calls = [_call_that_leaves(path, self._file(new)) for path, new in left.items()]
         return [calls] if calls else []
 
     def _answers(self) -> Iterator[Data]:
