@@ -232,3 +232,18 @@ def test_a_commit_that_cannot_be_made_is_found_before_any_model_call(project, se
 
     assert (outcome.ending, outcome["usage"]["calls"]) == (REFUSED, 0)
     assert cause in outcome["message"]
+
+
+@both_ways
+def test_with_no_commit_the_index_and_head_are_not_touched(project, isolate):
+    project.write({"b.txt": "staged\n"})
+    git("add", "b.txt")
+    project.write({"c.txt": "unstaged\n", "e.txt": "untracked\n"})
+    views = [("rev-parse", "HEAD"), ("branch",), ("diff", "--cached"), ("diff", "c.txt")]
+    before = [git(*view) for view in views]
+    uncommitted = {key: value for key, value in spec(isolate).items() if key != "commit"}
+
+    assert project.run(uncommitted, maker=FIX).ending == PASSED
+
+    assert [git(*view) for view in views] == before
+    assert (project.read("e.txt"), "new" in project.read("a.txt")) == ("untracked\n", True)

@@ -67,3 +67,12 @@ def test_a_gate_holds_for_a_sub_agents_calls_across_a_pause(project):
 
     assert waiting.ending == (3, "waiting", "before_tool")
     assert done.code == 0 and not project.exists("ran")
+
+
+def test_a_sub_agents_tokens_are_in_the_runs_ledger(project):
+    report = {"text": "Brest.", "usage": {"input": 500_000, "output": 1}}
+
+    outcome = project.run(SPEC, maker=[ASK, report, *FINISH])
+
+    assert outcome.code == 0
+    assert 500_000 < outcome["usage"]["tokens"] < 600_000

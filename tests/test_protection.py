@@ -54,12 +54,21 @@ def test_what_is_protected_is_listed_at_the_start(project, settings, listed):
     assert f"protected: {listed}\n" in project.cli("spec.yaml").stderr
 
 
-def test_the_maker_is_told_what_was_put_back(project):
+@pytest.mark.parametrize(
+    ("command", "path"),
+    [
+        ("rm test_a.py", "test_a.py"),
+        ("echo new > test_a.py", "test_a.py"),
+        ("echo new > conftest.py", "conftest.py"),
+    ],
+)
+def test_the_maker_is_told_what_was_put_back(project, command, path):
     project.write({"test_a.py": "old"})
+    outcome = project.run(spec_with(), maker=[shell(command), "Done.", FINISH, "Done."])
 
-    project.run(spec_with(), maker=[shell("rm test_a.py"), "Done.", FINISH, "Done."])
-
-    assert "were put back: test_a.py" in project.prompts()[1]
+    assert outcome["tampered"] == [path]
+    assert f"were put back: {path}" in project.prompts()[1]
+    assert (project.read("test_a.py"), project.exists("conftest.py")) == ("old", False)
 
 
 def test_a_goal_that_needs_a_protected_test_shows_the_pattern_that_allows_it(project):
