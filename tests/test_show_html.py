@@ -105,7 +105,8 @@ def test_it_holds_no_line_of_a_hidden_file_whoever_changed_it(project):
     project.run(spec, maker=[write("a.txt", "horse"), "Done."])
     project.write({"held.sh": f"true {SECRET}\n"})
     project.cli("approve", "last")
-    assert SECRET in project.cli("show", "last", "--step", 1).stdout
+    project.cli("restore", "last", "--step", 1, "--to", "../copy")
+    assert SECRET in project.read("../copy/held.sh")
     assert SECRET not in rendered(project)
 
 
