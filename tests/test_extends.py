@@ -223,3 +223,13 @@ def test_a_run_records_which_version_of_its_spec_it_ran(project):
     assert committed["spec_hash"] == reworded["spec_hash"] != changed["spec_hash"]
     assert f"{changed['spec_hash']}  {head[:7]}-dirty" in project.cli("runs").stdout
     assert f"{changed['spec_hash']} at commit {head}" in project.cli("show", "last").stdout
+
+
+def test_a_cycle_is_reported_together_with_the_other_errors(project):
+    project.write({"base.yaml": "extends: spec.yaml\nbudjet: {}"})
+
+    outcome = project.run({**SPEC, "extends": ["base.yaml"]}, maker=[])
+
+    cycle, slip = (problem["message"] for problem in outcome["problems"])
+    assert outcome.code == 2
+    assert "cycle" in cycle and "`budjet`" in slip

@@ -74,9 +74,9 @@ class Layers:
             parent = self.find(entry.value, chain[-1].parent, entry)
             if parent.resolve() in map(Path.resolve, chain):
                 cycle = " -> ".join(path.name for path in (*chain, parent))
-                raise self._refusal(
-                    entry, f"`extends` goes round in a cycle, {cycle}: remove a link"
-                )
+                message = f"`extends` goes round in a cycle, {cycle}: remove a link"
+                self.problems.append(entry.problem(message))
+                continue  # That file is being read already, so the other errors can be found too.
             if len(self.files) >= _MOST_FILES:
                 raise self._refusal(entry, f"a spec can extend at most {_MOST_FILES} files")
             if parent.resolve() not in self.files:
