@@ -58,11 +58,14 @@ def _dollars(_: click.Context, __: click.Parameter, given: str | None) -> float 
     metavar="FILE",
     help="JSON Lines or CSV, with the inputs of one run in each row.",
 )
-@click.option("--encoding", default="utf-8", metavar="NAME", help="FILE's, if it is not UTF-8.")
+@click.option(
+    "--encoding", default="utf-8", metavar="NAME", help="The encoding of FILE, if it is not UTF-8."
+)
 @click.option(
     "-j",
     "--jobs",
     type=click.IntRange(1, 256),
+    metavar="N",
     default=4,
     show_default=True,
     help="How many rows run at a time.",

@@ -37,29 +37,38 @@ _SHORTEST_CLAIM, _LONGEST_CLAIM = 1, 6 * 3_600
     help="redis://HOST:6379/0?stream=NAME, or an SQS queue's URL. LOOPRUN_QUEUE_URL names one too.",
 )
 @click.option(
-    "-j", "--jobs", type=click.IntRange(1), default=1, metavar="N", help="Runs at a time."
+    "-j",
+    "--jobs",
+    type=click.IntRange(1),
+    default=1,
+    show_default=True,
+    metavar="N",
+    help="Runs at a time.",
 )
 @click.option("--until-empty", is_flag=True, help="Exit when the queue has no task left.")
 @click.option(
     "--attempts",
     type=click.IntRange(1),
     default=5,
+    show_default=True,
     metavar="N",
-    help="How many errors of a run make its task a dead letter (5).",
+    help="How many errors of a run make its task a dead letter.",
 )
 @click.option(
     "--pause",
     default="30s",
+    show_default=True,
     metavar="DURATION",
     callback=in_seconds,
-    help="The wait after a run's first error, which then doubles (30s).",
+    help="The wait after a run's first error, which then doubles.",
 )
 @click.option(
     "--claim",
     default="60s",
+    show_default=True,
     metavar="DURATION",
     callback=in_seconds,
-    help="How long a task stays with a consumer that has gone silent (60s).",
+    help="How long a task stays with a consumer that has gone silent.",
 )
 @click.option("--dead-letters", metavar="NAME", help="The stream or queue for tasks that fail.")
 @json_option

@@ -104,7 +104,13 @@ def _records(journal: Journal, run: str) -> Iterator[Record]:
 
 @click.command()
 @click.option(
-    "-j", "--jobs", type=click.IntRange(1), default=4, show_default=True, help="Runs at a time."
+    "-j",
+    "--jobs",
+    type=click.IntRange(1),
+    metavar="N",
+    default=4,
+    show_default=True,
+    help="Runs at a time.",
 )
 @_queue_option
 @click.option(
@@ -134,7 +140,13 @@ def worker(jobs: int, queue: str, heartbeat_timeout: float) -> None:
 @click.command()
 @spec_options
 @click.option("--cron", required=True, metavar="LINE", help='When, as in "0 9 * * MON-FRI".')
-@click.option("--time-zone", default="UTC", show_default=True, metavar="NAME", help="Of --cron.")
+@click.option(
+    "--time-zone",
+    default="UTC",
+    show_default=True,
+    metavar="NAME",
+    help="The time zone of --cron, such as Europe/Paris.",
+)
 @click.option("--id", "name", metavar="NAME", help="The schedule's name, instead of the spec's.")
 @_queue_option
 @json_option

@@ -24,7 +24,9 @@ from runner.spec.problems import Refusal
 @click.command()
 @click.argument("run")
 @click.option("--diff", is_flag=True, help="Print the run's changes to files instead.")
-@click.option("--step", type=click.IntRange(1), help="Print the changes of this step alone.")
+@click.option(
+    "--step", type=click.IntRange(1), metavar="N", help="Print the changes of this step alone."
+)
 @click.option("--html", is_flag=True, help="Print the whole run as one self-contained page.")
 @json_option
 def show(run: str, diff: bool, step: int | None, html: bool, as_json: bool) -> None:
@@ -56,8 +58,12 @@ def _print_page(run: str) -> None:
 
 @click.command()
 @click.argument("run")
-@click.option("--step", type=click.IntRange(0), help="As this step left them. 0 is the start.")
-@click.option("--saved", type=click.IntRange(1), help="One of the saved sets that `show` lists.")
+@click.option(
+    "--step", type=click.IntRange(0), metavar="N", help="As this step left them. 0 is the start."
+)
+@click.option(
+    "--saved", type=click.IntRange(1), metavar="N", help="One of the saved sets that `show` lists."
+)
 @click.option("--to", type=click.Path(path_type=Path), metavar="DIR", help="Into a new folder.")
 @json_option
 def restore(run: str, as_json: bool, **which: Any) -> None:
@@ -95,12 +101,17 @@ def trace(run: str, steps: bool, follow: bool, as_json: bool) -> None:
 @click.command()
 @click.option(
     "--older-than",
+    metavar="DURATION",
     callback=in_seconds,
     default="30d",
     show_default=True,
     help="Such as 0, 12h or 7d.",
 )
-@click.option("--unfinished", is_flag=True, help="Also runs to be resumed, answered or audited.")
+@click.option(
+    "--unfinished",
+    is_flag=True,
+    help="Also remove runs that could be resumed, answered or audited.",
+)
 @click.option("--dry-run", is_flag=True, help="List them, and remove nothing.")
 @json_option
 def prune(older_than: float, unfinished: bool, dry_run: bool, as_json: bool) -> None:

@@ -68,9 +68,11 @@ def spec_options(command: _Command) -> _Command:
         click.option(
             "-C", "workspace", type=click.Path(path_type=Path), metavar="DIR", help="The workspace."
         ),
-        click.option("--model", metavar="NAME", help="The maker's model."),
+        click.option("--model", metavar="NAME", help="The maker's model, in place of the spec's."),
         click.option(
-            "--agent", metavar="NAME", help="A program as the maker: a preset, or a command."
+            "--agent",
+            metavar="NAME",
+            help="A program in place of the spec's maker: a preset, or a command.",
         ),
         policy_option,
         set_option,

@@ -19,7 +19,7 @@ from runner.spec.problems import Refusal, closest
 
 @click.command()
 @click.option("--status", type=click.Choice(get_args(Status)), help="Only runs with this status.")
-@click.option("-n", "--limit", type=click.IntRange(1), help="Only this many.")
+@click.option("-n", "--limit", type=click.IntRange(1), metavar="N", help="Only this many.")
 @json_option
 def runs(status: Status | None, limit: int | None, as_json: bool) -> None:
     """List runs, the newest first."""
@@ -33,7 +33,12 @@ def runs(status: Status | None, limit: int | None, as_json: bool) -> None:
 
 @click.command()
 @click.argument("name", required=False)
-@click.option("--since", callback=in_seconds, help="Only runs begun within this time, such as 7d.")
+@click.option(
+    "--since",
+    callback=in_seconds,
+    metavar="DURATION",
+    help="Only runs begun within this time, such as 7d.",
+)
 @json_option
 def stats(name: str | None, since: float | None, as_json: bool) -> None:
     """Show how each spec, or the one called NAME, has fared, version by version."""

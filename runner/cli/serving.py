@@ -14,7 +14,9 @@ from runner.spec.problems import Failure
 
 
 @click.command()
-@click.option("--port", type=click.IntRange(0, 65_535), default=0, help="By default, a free one.")
+@click.option(
+    "--port", type=click.IntRange(0, 65_535), metavar="N", default=0, help="By default, a free one."
+)
 @click.option(
     "--open/--no-open",
     "browse",

@@ -28,7 +28,11 @@ def _templates(_: click.Context, __: click.Parameter, typed: str) -> list[Comple
 @click.argument("template", default=templates.DEFAULT, shell_complete=_templates)
 @click.option("--list", "only_list", is_flag=True, help="List the templates, and write nothing.")
 @click.option("--name", default="spec", metavar="NAME", help="Write NAME.yaml, not spec.yaml.")
-@click.option("--test-command", metavar="COMMAND", help="In place of the one that is found.")
+@click.option(
+    "--test-command",
+    metavar="COMMAND",
+    help="The project's test command, if init finds none or the wrong one.",
+)
 @click.option(
     "-C",
     "root",
