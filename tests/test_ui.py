@@ -31,7 +31,7 @@ WORK = [write("a.txt", "ready\n"), "Done."]
 
 @pytest.fixture
 def served(project):
-    with serving(project.home) as served:
+    with serving() as served:
         yield served
 
 

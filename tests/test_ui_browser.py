@@ -24,7 +24,7 @@ WHITE, DARK = "rgb(255, 255, 255)", "rgb(24, 27, 34)"
 
 def test_a_person_watches_steers_approves_and_audits_a_run(project):
     project.spec(SPEC, maker=MAKER)
-    with serving(project.home) as served, chromium() as page:
+    with serving() as served, chromium() as page:
         faults, asked = [], []
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda said: "Security Policy" in said.text and faults.append(said))

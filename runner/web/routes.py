@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 import msgspec
 from starlette.applications import Starlette
@@ -49,10 +48,10 @@ _ACTIONS: dict[str, _Action] = {
 _STATIC = {"page.css": "text/css", "page.js": "text/javascript", "icon.svg": "image/svg+xml"}
 
 
-def application(home: Path | None) -> Starlette:
-    routes = [Route(path, partial(_show, home, page)) for path, page in _PAGES.items()]
+def application() -> Starlette:
+    routes = [Route(path, partial(_show, page)) for path, page in _PAGES.items()]
     routes += [
-        Route(f"/runs/{{run}}/{name}", partial(_act, home, action), methods=["POST"])
+        Route(f"/runs/{{run}}/{name}", partial(_act, action), methods=["POST"])
         for name, action in _ACTIONS.items()
     ]
     routes += [
@@ -76,19 +75,19 @@ def _theme(request: Request) -> str:
     return chosen if chosen in ("light", "dark") else ""
 
 
-def _show(home: Path | None, page: Callable[..., str], request: Request) -> Response:
-    with Journal(home) as journal:
+def _show(page: Callable[..., str], request: Request) -> Response:
+    with Journal() as journal:
         return HTMLResponse(page(_visit(journal, request), **request.path_params))
 
 
-async def _act(home: Path | None, action: _Action, request: Request) -> Response:
+async def _act(action: _Action, request: Request) -> Response:
     try:
         form = msgspec.json.decode(await request.body(), type=actions.Form)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise Refusal(f"the form cannot be used: {error}") from error
 
     def act() -> str:
-        with Journal(home) as journal:
+        with Journal() as journal:
             run = _visit(journal, request).existing(request.path_params["run"])
             request.app.state.acted_on.add(run)
             return action(journal, run, form)

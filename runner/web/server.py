@@ -7,7 +7,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 import uvicorn
 
@@ -27,9 +26,9 @@ class Served:
 
 
 @contextmanager
-def serving(home: Path | None = None, port: int = 0) -> Iterator[Served]:
+def serving(port: int = 0) -> Iterator[Served]:
     """Port 0 is any free one. Requests may be sent at once: they wait until it is ready."""
-    with Journal(home):
+    with Journal():
         pass  # A journal that cannot be used is reported now, and not on every page.
     with _listening(port) as listener:
         # asyncio sets this only on sockets of its own. Without it, each response waits 40 ms.
@@ -37,7 +36,7 @@ def serving(home: Path | None = None, port: int = 0) -> Iterator[Served]:
         port = listener.getsockname()[1]
         token, ticket = secrets.token_urlsafe(24), secrets.token_urlsafe(24)
         config = uvicorn.Config(
-            Guard(application(home), port, token, ticket),
+            Guard(application(), port, token, ticket),
             log_config=None,
             access_log=False,  # Every path holds the token.
             proxy_headers=False,
