@@ -51,7 +51,7 @@ install: $(VENV)/installed
 $(VENV)/installed: requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("$(NEEDS_PYTHON)" % sys.version.split()[0])'
 	@echo "Installing looprun and what it needs in $(VENV). This takes a few minutes, once."
-	$(PYTHON) -m venv $(VENV)
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(PIP_INSTALL) --quiet --requirement requirements.txt
 	$(PIP_INSTALL) --quiet --no-deps --no-build-isolation --editable .
 	touch $@

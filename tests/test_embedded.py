@@ -74,6 +74,7 @@ def test_a_model_with_no_tool_calls_of_its_own_makes_one_and_streams_it(project)
 
 
 @pytest.mark.real_model
+@pytest.mark.thorough
 def test_a_reply_that_meets_the_limit_is_not_written(project):
     spec = ANY | {"goal": "Write a long essay", "model": tiny(max_output_tokens=3)}
 

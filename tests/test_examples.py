@@ -9,13 +9,20 @@ from support.project import REPOSITORY
 from support.standins import require
 
 EXAMPLES = REPOSITORY / "examples"
+INSTALL_THEIR_TOOLS = ("jest-eslint", "verified-function")
 
 
 def copy(name, project):
     shutil.copytree(EXAMPLES / name, project.root, dirs_exist_ok=True)
 
 
-@pytest.mark.parametrize("name", sorted(spec.parent.name for spec in EXAMPLES.glob("*/spec.yaml")))
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.thorough] if name in INSTALL_THEIR_TOOLS else [])
+        for name in sorted(spec.parent.name for spec in EXAMPLES.glob("*/spec.yaml"))
+    ],
+)
 def test_every_example_has_a_passing_and_a_failing_maker_and_its_cases_hold(project, name):
     if name == "jest-eslint":
         require("node", "npm")

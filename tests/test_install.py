@@ -95,6 +95,7 @@ def test_a_built_wheel_holds_every_file_and_runs_a_spec(project, source, tmp_pat
     assert_it_runs_a_spec(tmp_path / "venv", project)
 
 
+@pytest.mark.thorough
 def test_an_install_from_a_git_url_runs_a_spec(project, source, tmp_path):
     for command in (["init"], ["add", "."], ["commit", "-m", "Everything"]):
         run("git", *command, cwd=source)

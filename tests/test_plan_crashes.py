@@ -42,6 +42,7 @@ def assert_delivered_once(project, crash, names):
     assert log == [word for name in names for word in (name, "TODO.md", name)], crash.where
 
 
+@pytest.mark.thorough
 def test_twenty_items_survive_kills_at_random_moments(project):
     names = [f"part{number:02}" for number in range(20)]
 

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -35,6 +36,7 @@ def index_file(project):
     return next(project.home.rglob("recall-*.sqlite"), None)
 
 
+@pytest.mark.thorough
 def test_a_fact_from_turn_3_is_recalled_at_turn_1000_and_after_a_resume(project):
     project.write({"vault.txt": FACT, "log": "".join(f"entry {n}\n" for n in range(1_000))})
     turns = [call("read", path="log", offset=n, limit=1) for n in range(1, 1_000)]

@@ -104,6 +104,7 @@ def test_a_spoiled_spec_loads_or_is_refused_at_a_position(project, spoil):
     assert refused > 50
 
 
+@pytest.mark.thorough
 def test_a_spoiled_spec_that_is_still_accepted_runs_to_an_ending(project):
     model = project.script(maker=['{"n": 1}', write("b", "b"), "Done."], judge=[{"passed": True}])
     spec = {key: value for key, value in SPEC.items() if key not in ("model", "models")}

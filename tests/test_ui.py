@@ -41,7 +41,7 @@ def url(served):
 
 
 def halted(project, run):
-    with Journal(project.home) as journal:
+    with Journal() as journal:
         wait_for(lambda: not journal.is_live(run))
         return journal.result(run)
 
@@ -185,7 +185,7 @@ def test_a_runs_page_follows_the_run_and_a_new_run_of_the_same_id(project, url):
 def test_a_queued_run_is_shown_and_can_be_steered_and_cancelled(project, url):
     project.spec(SPEC, maker=WORK)
     spec = load(Path("spec.yaml"), "one")
-    with Journal(project.home) as journal:
+    with Journal() as journal:
         state = create_run(journal, "one", RunStarted(spec.name, spec.source, ("main",)))
         JournalRecorder(journal, state).record(Queued("night"))
 

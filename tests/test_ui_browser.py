@@ -122,7 +122,7 @@ def see_a_refusal_once(page, url):
 
 def open_the_file(project, page):
     file = project.base / "run.html"
-    with Journal(project.home) as journal:
+    with Journal() as journal:
         file.write_text(standalone.render(journal, "one"), encoding="utf-8")
     page.goto(file.as_uri())
     expect(page.locator("#totals")).to_have_css("background-color", DARK)

@@ -15,7 +15,7 @@ from runner.control.launch import new_id
 from runner.core.text import listing, percent, plural
 from runner.core.verdict import Round
 from runner.journal.store import Journal
-from runner.report import narration, tables
+from runner.report import dry_run, narration, tables
 from runner.spec.load import load, origins
 from runner.spec.model import Spec
 
@@ -24,14 +24,17 @@ from runner.spec.model import Spec
 @spec_options
 @click.option("--id", "wanted_id", metavar="ID", help="The run's id, instead of a random one.")
 @click.option(
-    "--dry-run", is_flag=True, help="Show the plan and the first prompt, and run nothing."
+    "--dry-run",
+    "only_plan",
+    is_flag=True,
+    help="Show the plan and the first prompt, and run nothing.",
 )
 @json_option
-def run(path: Path, wanted_id: str | None, dry_run: bool, as_json: bool, **given: Any) -> None:
+def run(path: Path, wanted_id: str | None, only_plan: bool, as_json: bool, **given: Any) -> None:
     """Run SPEC until its checks pass, it needs a person, or its budget ends."""
     run_id = new_id(wanted_id)
     spec = load(path, run_id, **given)
-    if dry_run:
+    if only_plan:
         set_by = origins(path, *(given[key] for key in ("settings", "model", "agent", "policy")))
         _show_plan(*trial.first_prompt(spec, run_id), set_by, as_json=as_json)
         return
@@ -43,9 +46,9 @@ def _show_plan(
     spec: Spec, system: str, user: str, set_by: dict[str, tuple[Any, str]], *, as_json: bool
 ) -> None:
     if not as_json:
-        say(tables.plan(spec))
+        say(dry_run.plan(spec))
         if spec.source.extended:
-            say(f"\n{tables.origins(set_by)}")
+            say(f"\n{dry_run.origins(set_by)}")
         if system:
             say("\nThe first prompt, less the baseline's verdicts:")
             say(f"\n--- system ---\n{system}\n\n--- user ---\n{user}")

@@ -1,16 +1,12 @@
-"""Runs and plans as text."""
+"""Runs as text."""
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import Any
 
 from runner.core.result import Result
 from runner.core.state import State
 from runner.core.text import listing, one_line, percent
-from runner.report import narration
-from runner.spec import extending, units
-from runner.spec.model import Spec
-from runner.spec.plans import as_text
+from runner.spec import units
 
 _SAVED_BECAUSE = {
     "tamper": "as a step left protected files",
@@ -85,31 +81,3 @@ def saved(state: State) -> str:
     ]
     hint = f"Get a set back with `looprun restore {state.run} --saved N`."
     return f"{table(('SAVED', 'WHAT', 'FILES'), rows[-20:])}\n{hint}" if rows else ""
-
-
-def plan(spec: Spec) -> str:
-    lines = [
-        f"{spec.name}, in {spec.workspace.path}",
-        spec.description.strip(),
-        narration.limits(spec),
-    ]
-    for subgoal in spec.subgoals.values():
-        facts = {
-            "needs": ", ".join(subgoal.needs),
-            "maker": subgoal.maker.name,
-            "tools": ", ".join(subgoal.tools) or "none",
-            "output": subgoal.output,
-        }
-        lines.append(f"\n{subgoal.name}: {one_line(subgoal.goal)}")
-        lines += [f"  {label}: {value}" for label, value in facts.items() if value]
-        lines += [f"  check: {check.name}" for check in subgoal.checks]
-    return "\n".join(filter(None, lines))
-
-
-def origins(set_by: dict[str, tuple[Any, str]]) -> str:
-    ready = f"{extending.ready_made()}/"
-    rows = (
-        (key, one_line(as_text(value), 50), origin.replace(ready, "looprun:"))
-        for key, (value, origin) in set_by.items()
-    )
-    return table(("KEY", "VALUE", "SET BY"), rows)
