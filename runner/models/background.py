@@ -1,37 +1,34 @@
 """Blocking work that can be walked away from, when time is up or the run is told to stop."""
 
-import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, wait
-from queue import SimpleQueue
-from typing import Any, TypeVar
+from multiprocessing.pool import ThreadPool
+from typing import TypeVar
 
 _T = TypeVar("_T")
-_Jobs = SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]
 _POLL_SECONDS = 0.05
 
 
 class Background:
-    """An executor's thread would keep the process from ending, and a `ThreadPool` starts four."""
-
     def __init__(self, poll: Callable[[], None]) -> None:
         self._poll = poll
-        self._jobs: _Jobs | None = None
+        # Unlike those of `concurrent.futures`, these threads do not keep the process from ending.
+        self._pool: ThreadPool | None = None
 
     def call(self, work: Callable[[], _T], timeout: float) -> _T:
         """Raises `TimeoutError`, or whatever `poll` does, and leaves the work to itself."""
-        self._jobs = jobs = self._jobs or _start_worker()
-        outcome, began = Future[_T](), time.monotonic()
-        jobs.put((work, outcome))
+        self._pool = self._pool or ThreadPool(1)
+        outcome, began = self._pool.apply_async(work), time.monotonic()
         try:
-            while not wait([outcome], _POLL_SECONDS).done:
+            while True:
+                outcome.wait(_POLL_SECONDS)
+                if outcome.ready():
+                    return outcome.get()
                 self._poll()
                 if time.monotonic() - began > timeout:
                     raise TimeoutError
-            return outcome.result()
         finally:
-            if not outcome.done():
+            if not outcome.ready():
                 self.close()
 
     def sleep(self, seconds: float) -> None:
@@ -41,20 +38,6 @@ class Background:
             time.sleep(min(left, _POLL_SECONDS))
 
     def close(self) -> None:
-        if self._jobs:
-            self._jobs.put(None)
-            self._jobs = None
-
-
-def _start_worker() -> _Jobs:
-    jobs = _Jobs()
-    threading.Thread(target=_serve, args=(jobs,), daemon=True).start()
-    return jobs
-
-
-def _serve(jobs: _Jobs) -> None:
-    for work, outcome in iter(jobs.get, None):
-        try:
-            outcome.set_result(work())
-        except BaseException as error:  # noqa: BLE001 - `call` raises it again.
-            outcome.set_exception(error)
+        if self._pool:
+            self._pool.terminate()
+            self._pool = None
