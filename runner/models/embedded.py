@@ -1,6 +1,5 @@
 """`embedded/REPO-or-FOLDER`: a model that runs in this process, through mistral.rs."""
 
-import importlib.util
 import json
 import os
 import re
@@ -10,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from runner import extras
 from runner.core.messages import Message, Reply, Usage
 from runner.core.ports import Watcher
 from runner.models import json_tools
@@ -31,7 +31,7 @@ _GRAMMAR_OPTIONS = {
 
 class EmbeddedModel:
     def __init__(self, spec: ModelSpec) -> None:
-        if not importlib.util.find_spec("mistralrs"):
+        if not extras.is_installed("embedded"):
             raise Refusal(
                 f"{spec.name} runs in process, and that extra is not installed. Either install it "
                 '(`pip install ".[embedded]"` in looprun\'s checkout), or name a hosted model, '

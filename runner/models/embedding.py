@@ -5,6 +5,7 @@ import math
 from functools import partial
 from typing import Protocol
 
+from runner import extras
 from runner.core import budget, text
 from runner.core.budget import Cap, Charge, Demand, Tariff
 from runner.core.events import CallFailed, CallFinished, CallStarted
@@ -38,7 +39,7 @@ class Engine(Protocol):
 def admit(spec: Spec, model: ModelSpec) -> list[str]:
     in_process = model.name.startswith("embedded/")
     if not all(map(importlib.util.find_spec, ["usearch", *["fastembed"] * in_process])):
-        fix = 'run `pip install ".[recall]"` in looprun\'s checkout'
+        fix = extras.how_to_install("recall")
         raise load.blame(spec.source, _WHERE, f"this needs an extra that is not installed: {fix}")
     if model.fallbacks:
         message = (

@@ -1,8 +1,8 @@
 """The tools that a spec adds: its commands, and those of its MCP servers."""
 
-import importlib.util
 from contextlib import nullcontext
 
+from runner import extras
 from runner.core.ports import RunError
 from runner.runtime import Runtime
 from runner.spec import load
@@ -30,11 +30,9 @@ def admit(spec: Spec) -> list[str]:
 
 
 def _require_mcp(spec: Spec) -> None:
-    if not importlib.util.find_spec("mcp"):
-        raise Refusal(
-            "the spec names an MCP server, and that extra is not installed: run "
-            '`pip install ".[mcp]"` in looprun\'s checkout'
-        )
+    if not extras.is_installed("mcp"):
+        fix = extras.how_to_install("mcp")
+        raise Refusal(f"the spec names an MCP server, and that extra is not installed: {fix}")
     for path, entry in environment.tool_entries(spec):
         server = entry.get("mcp", "")
         if isinstance(server, str) and server.startswith(("http://", "https://")):
