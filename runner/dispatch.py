@@ -6,8 +6,8 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, TypeVar
 
 from runner import extras
-from runner.core.text import one_line
 from runner.spec.problems import Failure, Refusal
+from runner.text import one_line
 
 if TYPE_CHECKING:
     from temporalio.client import Client

@@ -10,9 +10,9 @@ from runner import posting
 from runner.core.events import HandedOff, Notified
 from runner.core.result import handoff_of, result_of
 from runner.core.summary import summary
-from runner.core.text import one_line
 from runner.runtime import Runtime
 from runner.spec.model import Command
+from runner.text import one_line
 
 _SECONDS = 30
 

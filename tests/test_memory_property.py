@@ -7,8 +7,8 @@ from unittest import mock
 import pytest
 
 from runner.core.messages import Message, Reply, ToolCall
-from runner.core.text import size
 from runner.models.scripted import ScriptedModel
+from runner.text import size
 
 GOAL, RULE = "Chart the coast", "Keep off the rocks"
 WINDOW = 32_000

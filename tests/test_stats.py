@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runner.core.text import percent
 from runner.report.stats import rate, trend
+from runner.text import percent
 from support.project import write
 
 PRICED = {"name": "script/../replies.yaml", "price": {"input": 1_000, "output": 1_000}}

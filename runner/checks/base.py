@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from runner.core.text import head_and_tail
 from runner.core.verdict import Verdict
 from runner.runtime import Runtime
 from runner.spec.model import BaseCheck, SubGoal
+from runner.text import head_and_tail
 from runner.workspace import files
 
 LONGEST_REASON = 6_000

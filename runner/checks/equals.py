@@ -9,10 +9,10 @@ from runner.checks import timed
 from runner.checks.alignment import Alignment
 from runner.checks.base import Trial, failed, passed
 from runner.checks.data import parse
-from runner.core.text import one_line
 from runner.core.verdict import Verdict
 from runner.spec.model import EqualsCheck
 from runner.spec.problems import KeyPath
+from runner.text import one_line
 
 _MOST_DIFFERENCES = 20
 _SHORT_TEXT = 20_000

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from runner.checks.base import Trial
 from runner.core import handoffs
 from runner.core.ports import NeedsPerson
-from runner.core.text import head_and_tail, listing
 from runner.core.verdict import Verdict
 from runner.spec.model import HumanCheck
+from runner.text import head_and_tail, listing
 from runner.workspace import tree
 
 _SHOWN_BYTES = 4_000

@@ -13,11 +13,11 @@ from runner.checks.base import Lacking, Trial, Unable
 from runner.core.budget import Demand, prompt_bound
 from runner.core.messages import Message, Request
 from runner.core.ports import RunError
-from runner.core.text import listing, one_line
 from runner.core.verdict import Verdict
 from runner.models.meter import Call, TooLong
 from runner.runtime import Runtime
 from runner.spec.model import JudgeCheck, ModelSpec, SubGoal
+from runner.text import listing, one_line
 from runner.workspace import diffs, files
 from runner.workspace.snapshots import files_in
 

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from itertools import islice
 
-from runner.core.text import head_and_tail
+from runner.text import head_and_tail
 from runner.workspace.processes import Output
 
 _FAILURE = re.compile(

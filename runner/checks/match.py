@@ -3,9 +3,9 @@
 import regex
 
 from runner.checks.base import Trial, failed, passed
-from runner.core.text import one_line
 from runner.core.verdict import Verdict
 from runner.spec.model import MatchCheck
+from runner.text import one_line
 
 
 def run(check: MatchCheck, trial: Trial) -> Verdict:

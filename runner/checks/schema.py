@@ -4,10 +4,10 @@ import re
 
 from runner.checks import data, timed
 from runner.checks.base import Trial, failed, passed
-from runner.core.text import head_and_tail
 from runner.core.verdict import Verdict
 from runner.spec import user_schemas
 from runner.spec.model import SchemaCheck
+from runner.text import head_and_tail
 
 _MOST_ERRORS = 20
 _SHORT_TEXT = 20_000

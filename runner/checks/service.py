@@ -15,9 +15,9 @@ from msgspec.structs import replace
 from runner import posting
 from runner.checks import stated
 from runner.checks.base import Trial, could_not_run
-from runner.core.text import one_line
 from runner.core.verdict import Verdict
 from runner.spec.model import HttpCheck
+from runner.text import one_line
 
 _ATTEMPTS = 3
 _LONGEST_ANSWER = 1_000_000

@@ -11,9 +11,9 @@ from runner.checks import counts, metric, programs, stated
 from runner.checks.base import LONGEST_REASON, Trial, could_not_run, failed
 from runner.checks.counts import Counts
 from runner.checks.logs import Digest, read_lines
-from runner.core.text import head_and_tail, plural, uncoloured
 from runner.core.verdict import Verdict
 from runner.spec.model import ShellCheck, command_line
+from runner.text import head_and_tail, plural, uncoloured
 from runner.workspace import files
 from runner.workspace.processes import Finished
 

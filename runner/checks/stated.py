@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import msgspec
 
 from runner.checks.base import LONGEST_REASON
-from runner.core.text import head_and_tail, one_line, unfenced
 from runner.core.verdict import Verdict
 from runner.spec.model import BaseCheck
+from runner.text import head_and_tail, one_line, unfenced
 
 _MOST_MISSING = 20
 _CLOSING_FENCE = re.compile(r"\n(`{3,}|~{3,})\Z")

@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from runner.checks.base import Lacking, Trial, Unable, failed
-from runner.core.text import head_and_tail
 from runner.core.verdict import Verdict
 from runner.spec.model import BaseCheck
+from runner.text import head_and_tail
 
 _Check = TypeVar("_Check", bound=BaseCheck)
 _START = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as m; m.serve()"

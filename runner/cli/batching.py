@@ -18,7 +18,6 @@ from runner.cli.options import spec_options
 from runner.cli.output import json_option
 from runner.control import provenance
 from runner.control.launch import Launcher
-from runner.core.text import plural
 from runner.fleet.batch import report
 from runner.fleet.batch.conductor import ERRORS_IN_A_ROW, Conductor
 from runner.fleet.batch.deliveries import Deliveries
@@ -34,6 +33,7 @@ from runner.models.purse import Purse
 from runner.report.plain import PlainView
 from runner.spec import units
 from runner.spec.problems import Refusal
+from runner.text import plural
 from runner.workspace import sandbox
 
 

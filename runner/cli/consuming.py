@@ -14,7 +14,6 @@ from runner.cli.foreground import stopping_cleanly
 from runner.cli.options import spec_options
 from runner.cli.output import complain, json_option, print_json
 from runner.core.summary import spend
-from runner.core.text import one_line
 from runner.fleet.blueprint import Blueprint
 from runner.fleet.queues.consumer import Consumer
 from runner.fleet.queues.handling import Decision, Handler
@@ -22,6 +21,7 @@ from runner.fleet.queues.protocol import Settings
 from runner.fleet.queues.table import queue_at
 from runner.spec import units
 from runner.spec.problems import Refusal
+from runner.text import one_line
 
 _SHORTEST_CLAIM, _LONGEST_CLAIM = 1, 6 * 3_600
 

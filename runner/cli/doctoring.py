@@ -10,7 +10,7 @@ from runner.cli.options import spec_options
 from runner.cli.output import json_option, print_json, say
 from runner.control import doctor as doctoring
 from runner.control.sketch import sketch
-from runner.core.text import plural
+from runner.text import plural
 
 
 @click.command()

@@ -13,12 +13,12 @@ from runner.cli.output import json_option, print_json, say
 from runner.control import remote
 from runner.control import restore as restoring
 from runner.core.summary import summary
-from runner.core.text import listing, plural
 from runner.journal.store import Journal
 from runner.report import tables
 from runner.report import trace as traces
 from runner.report.safe import printable
 from runner.spec.problems import Refusal
+from runner.text import listing, plural
 
 
 @click.command()

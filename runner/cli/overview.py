@@ -10,11 +10,11 @@ from runner.cli.output import json_option, print_json, say
 from runner.control import audit as auditing
 from runner.core.events import Status
 from runner.core.summary import summary
-from runner.core.text import listing
 from runner.journal.store import Journal
 from runner.report import stats_text, tables
 from runner.report.stats import by_spec
 from runner.spec.problems import Refusal, closest
+from runner.text import listing
 
 
 @click.command()

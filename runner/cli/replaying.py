@@ -7,12 +7,12 @@ import click
 
 from runner.cli.options import policy_option, set_option
 from runner.cli.output import json_option, print_json, say
-from runner.core.text import plural
 from runner.journal.store import Journal
 from runner.policy import replay as replaying
 from runner.policy.replay.outcome import Amounts, Ending
 from runner.report.tables import table
 from runner.spec import units
+from runner.text import plural
 
 
 @click.command()

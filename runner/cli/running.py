@@ -12,12 +12,12 @@ from runner.cli.output import json_option, print_json, say
 from runner.control import probe as probing
 from runner.control import trial
 from runner.control.launch import new_id
-from runner.core.text import listing, percent, plural
 from runner.core.verdict import Round
 from runner.journal.store import Journal
 from runner.report import dry_run, narration, tables
 from runner.spec.load import load, origins
 from runner.spec.model import Spec
+from runner.text import listing, percent, plural
 
 
 @click.command()

@@ -2,8 +2,8 @@
 
 from runner.commit.base import Job, Outcome, refusal
 from runner.commit.claims import claims_of
-from runner.core.text import listing, plural
 from runner.spec.model import ApplyCommit
+from runner.text import listing, plural
 from runner.workspace import lock, tree
 from runner.workspace.guard import overwrite
 from runner.workspace.snapshots import Changes, files_in, targets_of

@@ -8,9 +8,9 @@ from typing import Any
 from runner.core.events import CommitStarted
 from runner.core.ports import RunError
 from runner.core.state import Delivery
-from runner.core.text import head_and_tail
 from runner.runtime import Runtime
 from runner.spec.model import Command
+from runner.text import head_and_tail
 
 Outcome = dict[str, Any]  # With a `kind` and a `summary`, or empty when there was nothing to do.
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from runner.core.ports import RunError
 from runner.core.state import Files
-from runner.core.text import listing
 from runner.runtime import Runtime
+from runner.text import listing
 from runner.workspace import lock
 
 _PATIENCE = 30

@@ -17,8 +17,8 @@ from runner.commit.repository import Repository
 from runner.core.blockers import commit_setting
 from runner.core.ports import RunError
 from runner.core.state import Mark
-from runner.core.text import listing
 from runner.spec.model import GitCommit
+from runner.text import listing
 from runner.workspace import tree
 from runner.workspace.snapshots import Changes, files_in
 from runner.workspace.tree import Entry

@@ -8,9 +8,9 @@ from runner.commit import git
 from runner.commit.base import Job, Outcome, refusal
 from runner.core.result import usage_of
 from runner.core.summary import spend
-from runner.core.text import head_and_tail, listing, one_line
 from runner.runtime import Runtime
 from runner.spec.model import PullRequest
+from runner.text import head_and_tail, listing, one_line
 
 _LONGEST_BODY = 60_000
 _LONGEST_TITLE = 250

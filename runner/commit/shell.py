@@ -1,8 +1,8 @@
 """`shell`: a command that delivers the work."""
 
 from runner.commit.base import Job, Outcome
-from runner.core.text import head_and_tail
 from runner.spec.model import ShellCommit
+from runner.text import head_and_tail
 
 
 def deliver(commit: ShellCommit, job: Job) -> Outcome:

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 
 from runner.core.budget import Cap
 from runner.core.state import Goal, State
-from runner.core.text import head_and_tail, listing, percent, plural
 from runner.spec import units
 from runner.spec.model import (
     ApplyCommit,
@@ -20,6 +19,7 @@ from runner.spec.model import (
     ShellCommit,
     Spec,
 )
+from runner.text import head_and_tail, listing, percent, plural
 
 _MOST_VERDICTS = 5
 _HOW_TO_GRADE = (

@@ -9,7 +9,7 @@ from itertools import accumulate
 from msgspec.structs import replace
 
 from runner.core.messages import Message, Value
-from runner.core.text import head_and_tail, one_line, size
+from runner.text import head_and_tail, one_line, size
 
 # Shares of the limit: the latest turns, which stay whole; what masked turns may still take up;
 # and the summary of those that were dropped.

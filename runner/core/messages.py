@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from runner.core import text
+from runner import text
 
 Role = Literal["maker", "judge", "summarizer", "embedder"]
 

@@ -4,8 +4,8 @@ import json
 import shlex
 
 from runner.core.result import Handoff, Result, Spend
-from runner.core.text import listing, plural
 from runner.spec import units
+from runner.text import listing, plural
 
 _HEADLINES = {
     "running": "is running",

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from runner.core import compaction
 from runner.core.events import WindowCompacted
 from runner.core.messages import Counted, Message, ToolCall, Usage
-from runner.core.text import size
+from runner.text import size
 
 _SUMMARY_HEADING = "\n\n# Your earlier turns in this step, summarised\n"
 

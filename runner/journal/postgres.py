@@ -16,10 +16,10 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from runner.core.text import one_line
 from runner.journal import migrations
 from runner.journal.database import CAN_GO_ON, Busy, JournalError, require_known_format
 from runner.spec.problems import Refusal
+from runner.text import one_line
 
 # After a bare @ or / in a password, the rest of it would be shown as the host or the database.
 _URL = re.compile(r"postgres(ql)?://([^@/]*@)?[^@?]*(\?.*)?")

@@ -16,11 +16,11 @@ from runner.core.events import Event, Record, Status
 from runner.core.fold import fold
 from runner.core.result import Result, result_of, without_owner
 from runner.core.state import State
-from runner.core.text import listing
 from runner.journal.blobs import BlobStore
 from runner.journal.database import Database, JournalError
 from runner.journal.sqlite import SqliteDatabase
 from runner.spec.problems import Refusal
+from runner.text import listing
 
 RUN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
 _PAGE = 500

@@ -4,9 +4,9 @@ from pathlib import PurePath
 
 from runner.core.events import Observed
 from runner.core.state import Step
-from runner.core.text import first_fenced_block, unfenced
 from runner.runtime import Runtime
 from runner.spec.model import SubGoal
+from runner.text import first_fenced_block, unfenced
 from runner.workspace import files
 from runner.workspace.workspace import OutOfBounds
 

@@ -1,11 +1,11 @@
 """The message that opens each step: the context, what was tried, and the last verdicts."""
 
 from runner import prompts
-from runner.core.text import head_and_tail
 from runner.memory import context, episodes
 from runner.memory.limits import can_act, limits_for
 from runner.runtime import Runtime
 from runner.spec.model import SubGoal
+from runner.text import head_and_tail
 
 
 def render(runtime: Runtime, subgoal: SubGoal, shrink: int = 1) -> str:

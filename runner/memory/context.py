@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from runner.core.ports import RunError
-from runner.core.text import head_and_tail, listing, size
 from runner.memory.limits import can_act
 from runner.runtime import Runtime
 from runner.spec.model import Context, SubGoal, show_command
+from runner.text import head_and_tail, listing, size
 from runner.workspace import files
 
 _COMMAND_SECONDS = 600

@@ -2,11 +2,11 @@
 
 from runner.core.events import EpisodesFolded
 from runner.core.state import Episode, Goal
-from runner.core.text import head_and_tail, listing, one_line, percent, size
 from runner.memory.limits import limits_for
 from runner.memory.summarizer import summarise
 from runner.runtime import Runtime
 from runner.spec.model import SubGoal
+from runner.text import head_and_tail, listing, one_line, percent, size
 
 _ENDINGS = {
     "replied": "",

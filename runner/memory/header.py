@@ -6,7 +6,6 @@ from collections.abc import Iterable
 
 from runner import prompts
 from runner.core.state import State
-from runner.core.text import head_and_tail, size
 from runner.memory import notes
 from runner.memory.limits import can_act, goal_bytes, limits_for
 from runner.runtime import Runtime
@@ -23,6 +22,7 @@ from runner.spec.model import (
     SubGoal,
     show_command,
 )
+from runner.text import head_and_tail, size
 
 _MOST_SUBGOALS = 12
 _BULLET_BYTES = len("- \n")

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from runner.core.text import BYTES_PER_TOKEN, size
 from runner.models.registry import Models
 from runner.runtime import Runtime
 from runner.spec import load
 from runner.spec.model import AgentSpec, Maker, Spec, SubGoal
 from runner.spec.units import TIER_BYTES_PER_TOKEN
+from runner.text import BYTES_PER_TOKEN, size
 
 # An agent program manages a window of its own, and is taken to have at least this much.
 _AGENT_WINDOW = 128_000

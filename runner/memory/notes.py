@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from runner.core.events import Noted, Noticed, PlanItem, Planned
-from runner.core.text import plural
 from runner.runtime import Runtime
+from runner.text import plural
 from runner.tools.base import text, tool
 from runner.workspace import files
 

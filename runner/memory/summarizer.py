@@ -8,10 +8,10 @@ from runner.checks import judge
 from runner.core.events import Noticed
 from runner.core.messages import Message, Request
 from runner.core.ports import OverBudget, RunError
-from runner.core.text import BYTES_PER_TOKEN, head_and_tail, one_line, size
 from runner.models.meter import Call, TooLong
 from runner.runtime import Runtime
 from runner.spec.model import ModelSpec, SubGoal
+from runner.text import BYTES_PER_TOKEN, head_and_tail, one_line, size
 
 _BYTES_PER_WORD = 8
 _FEWEST_WORDS = 3

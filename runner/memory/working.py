@@ -6,13 +6,13 @@ from runner.core import compaction
 from runner.core.compaction import Cuts
 from runner.core.events import WindowCompacted
 from runner.core.messages import Message
-from runner.core.text import head_and_tail, size
 from runner.core.window import Window
 from runner.memory import briefing, header
 from runner.memory.limits import limits_for
 from runner.memory.summarizer import summarise
 from runner.runtime import Runtime
 from runner.spec.model import SubGoal
+from runner.text import head_and_tail, size
 
 _LEAST_ROOM = 2_000
 _ARGUMENTS_BYTES = 600

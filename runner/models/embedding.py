@@ -5,8 +5,8 @@ import math
 from functools import partial
 from typing import Protocol
 
-from runner import extras
-from runner.core import budget, text
+from runner import extras, text
+from runner.core import budget
 from runner.core.budget import Cap, Charge, Demand, Tariff
 from runner.core.events import CallFailed, CallFinished, CallStarted
 from runner.core.messages import Message, Reply, Usage

@@ -9,9 +9,9 @@ from typing import Any
 
 from runner.core.budget import Tariff
 from runner.core.ports import Watcher
-from runner.core.text import one_line
 from runner.models.protocol import ModelError
 from runner.spec.model import ModelSpec
+from runner.text import one_line
 
 _WEIGHTS = "onnx/model.onnx"
 _NEEDED = (

@@ -6,8 +6,8 @@ import time
 from collections.abc import Iterator
 from email.utils import mktime_tz, parsedate_tz
 
-from runner.core.text import one_line
 from runner.models.protocol import ModelError
+from runner.text import one_line
 
 # Providers answer 429 or 400 for these too, and no wait helps.
 _NO_CREDIT = re.compile(

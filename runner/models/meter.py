@@ -10,7 +10,8 @@ from itertools import zip_longest
 
 import msgspec
 
-from runner.core import budget, text
+from runner import text
+from runner.core import budget
 from runner.core.budget import Cap, Charge, Demand
 from runner.core.deadline import Deadline
 from runner.core.events import CallFailed, CallFinished, CallStarted, Noticed

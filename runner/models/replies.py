@@ -4,7 +4,7 @@ import re
 
 from msgspec.structs import replace
 
-from runner.core import text
+from runner import text
 from runner.core.messages import Reply, Request, Usage
 
 

@@ -6,13 +6,13 @@ from typing import Any
 
 from runner.core.events import Noticed, SubgoalBound
 from runner.core.ports import RunError
-from runner.core.text import listing
 from runner.memory.limits import goal_misfit
 from runner.plans import checklist
 from runner.runtime import Runtime
 from runner.spec import build, data_files, plans, templates
 from runner.spec.model import Binding, Item, SubGoal, declared_name
 from runner.spec.problems import SpecError
+from runner.text import listing
 from runner.workspace import environment, files
 from runner.workspace.protection import Protection
 from runner.workspace.workspace import OutOfBounds
@@ -78,7 +78,7 @@ def _output(runtime: Runtime, need: str) -> Any:
 
 
 def _value(runtime: Runtime, name: str) -> Any:
-    text = files.as_text(_content(runtime, name))
+    text = files.decoded(_content(runtime, name))
     if PurePath(name).suffix.lower() in _DATA:
         return data_files.parse(text, name)
     return text.removesuffix("\n")

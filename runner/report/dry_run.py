@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from runner.core.text import one_line
 from runner.report import narration
 from runner.report.tables import table
 from runner.spec import extending
 from runner.spec.model import Spec
-from runner.spec.plans import as_text
+from runner.text import as_text, one_line
 
 
 def plan(spec: Spec) -> str:

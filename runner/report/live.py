@@ -14,12 +14,12 @@ from rich.text import Text
 
 from runner.core import events as ev
 from runner.core.state import State
-from runner.core.text import one_line, percent
 from runner.report import narration
 from runner.report.plain import PlainView
 from runner.report.safe import printable
 from runner.spec import units
 from runner.spec.model import Spec
+from runner.text import one_line, percent
 
 _STREAMED_LINES = 6
 _NARROWEST = 20

@@ -6,11 +6,10 @@ from collections.abc import Iterator, Sequence
 from runner.core import events as ev
 from runner.core.blockers import how_to_allow
 from runner.core.state import Goal, State
-from runner.core.text import listing, one_line, percent
 from runner.core.verdict import Verdict
 from runner.spec import units
 from runner.spec.model import Binding, Maker, Spec, declared_name
-from runner.spec.plans import as_text
+from runner.text import as_text, listing, one_line, percent
 
 Line = tuple[str, str]
 

@@ -2,7 +2,7 @@
 
 import re
 
-from runner.core.text import uncoloured
+from runner.text import uncoloured
 
 # Control characters, and those that reorder a line so that it reads as something else.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

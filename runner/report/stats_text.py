@@ -2,10 +2,10 @@
 
 from datetime import datetime
 
-from runner.core.text import listing, one_line, percent, plural
 from runner.report.stats import Figures, Rate, SpecStats, Version
 from runner.report.tables import short_commit, table
 from runner.spec import units
+from runner.text import listing, one_line, percent, plural
 
 _HEADING = (
     *("VERSION", "COMMIT", "SINCE", "RUNS", "PASSED", "95% RANGE"),

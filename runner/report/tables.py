@@ -5,8 +5,8 @@ from datetime import datetime
 
 from runner.core.result import Result
 from runner.core.state import State
-from runner.core.text import listing, one_line, percent
 from runner.spec import units
+from runner.text import listing, one_line, percent
 
 _SAVED_BECAUSE = {
     "tamper": "as a step left protected files",

@@ -17,6 +17,7 @@ from runner.spec.document import Document
 from runner.spec.model import BRAKES
 from runner.spec.problems import KeyPath, Problem, closest, suggest
 from runner.spec.templates import Late
+from runner.text import size
 
 _SUBJECTS = {"schema": "file", "match": "file", "equals": "file", "http": "files"}
 _RETRY_OPTIONS = ("model", "agent", "times", "rollback")
@@ -171,7 +172,7 @@ def _check_goals_fit(document: Document) -> None:
         places = ((*at, key) for at in ((), path) for key in ("goal", "constraints"))
         values = (document.get(place, "") for place in places)
         text = "".join({"".join(map(str, v)) if isinstance(v, list) else str(v) for v in values})
-        need = len(text.encode(errors="replace")) // units.TIER_BYTES_PER_TOKEN
+        need = size(text) // units.TIER_BYTES_PER_TOKEN
         if need > units.count(tokens):
             message = (
                 f"the goal and the constraints are about {need:,} tokens: move the detail to "

@@ -3,7 +3,6 @@
 A model may have written those values, so they are only ever filled in as text.
 """
 
-import json
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -13,6 +12,7 @@ from runner.spec.document import Document
 from runner.spec.meaning import goal_holders, stays_inside
 from runner.spec.model import Binding, Item
 from runner.spec.problems import KeyPath
+from runner.text import as_text
 
 Data = dict[str, Any]
 
@@ -112,10 +112,6 @@ def with_item(goal: str, template: str, item: Item) -> str:
     named = is_late and ("item", None) in templates.references(template)
     parts = [goal, "" if named else f"The item: {as_text(item.value)}", item.detail]
     return "\n\n".join(filter(None, parts))
-
-
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _keeps_to_its_folder(template: str, path: str) -> bool:

@@ -13,9 +13,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from runner.core.text import one_line
 from runner.telemetry.receipts import Receipts
 from runner.telemetry.span import Span
+from runner.text import one_line
 
 if TYPE_CHECKING:
     from opentelemetry.sdk.trace import ReadableSpan

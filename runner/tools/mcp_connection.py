@@ -16,9 +16,9 @@ from anyio.from_thread import start_blocking_portal
 from mcp import types
 from mcp.client.streamable_http import streamable_http_client
 
-from runner.core.text import one_line
 from runner.spec import units
 from runner.spec.model import McpServer
+from runner.text import one_line
 from runner.workspace.processes import Output, Processes
 
 _T = TypeVar("_T")

@@ -5,8 +5,8 @@ from itertools import islice
 
 import regex
 
-from runner.core.text import one_line
 from runner.runtime import Runtime
+from runner.text import one_line
 from runner.tools.base import ToolError, text, tool
 from runner.workspace import files
 from runner.workspace.workspace import OutOfBounds

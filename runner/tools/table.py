@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from runner.core.messages import ToolCall
-from runner.core.text import one_line
 from runner.runtime import Runtime
 from runner.spec import user_schemas
 from runner.spec.model import Spec, SubGoal
 from runner.spec.problems import quoted
+from runner.text import one_line
 from runner.tools import declared
 from runner.tools.base import Tool, ToolError
 from runner.tools.files import edit, read, write

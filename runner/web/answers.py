@@ -10,9 +10,9 @@ import time
 from typing import IO
 
 from runner.core.events import Answered
-from runner.core.text import head_and_tail
 from runner.journal.store import Journal
 from runner.spec.problems import Failure, Refusal
+from runner.text import head_and_tail
 from runner.web import secrecy
 
 _PATIENCE = 90

@@ -9,9 +9,9 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from runner.core.state import Goal, State
-from runner.core.text import one_line, plural
 from runner.spec import plans
 from runner.spec.model import declared_name
+from runner.text import as_text, one_line, plural
 
 WIDTH = 288
 _HEIGHT, _GAP, _PADDING, _CELL, _LANE, _ALL_LANES = 50, 22, 12, 13, 12, 72
@@ -123,7 +123,7 @@ def _node(
         Item(
             goal.name,
             goal.status,
-            one_line(plans.as_text(item.value)),
+            one_line(as_text(item.value)),
             _latest_step(state, goal),
             x=left + _PADDING + index % across * _CELL,
             y=y + _HEIGHT + index // across * _CELL,

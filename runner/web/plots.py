@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from runner.core.text import percent
 from runner.report.stats import Version
 from runner.spec import units
+from runner.text import percent
 from runner.web.story import Step
 
 _MOST_MARKS = 120

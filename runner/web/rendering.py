@@ -9,9 +9,9 @@ import jinja2
 import regex
 from markupsafe import Markup, escape
 
-from runner.core import text
-from runner.core.text import percent
+from runner import text
 from runner.spec import units
+from runner.text import percent
 
 # Characters that show as nothing, or reorder their neighbours. Variation selector 16 is in emoji.
 _UNSEEN = regex.compile(

@@ -6,8 +6,8 @@ from functools import cache, partial
 
 from markupsafe import Markup
 
-from runner.core.text import size
 from runner.journal.store import Journal
+from runner.text import size
 from runner.web import graph, patches, plots, rendering
 from runner.web.story import Story
 

@@ -12,6 +12,7 @@ from runner.spec.document import Document
 from runner.spec.meaning import goal_holders
 from runner.spec.model import CommandTool, Spec
 from runner.spec.problems import KeyPath
+from runner.text import as_text, size
 
 # Linux refuses to start a program with a variable over 128 KiB, and macOS with 1 MB in all.
 _LONGEST_VALUE = 100_000
@@ -100,11 +101,10 @@ def variables(prefix: str, values: dict[str, Any]) -> dict[str, str]:
     """Text as it is and other values as JSON, less those that an environment cannot hold."""
     found, room = {}, _LONGEST_TOTAL
     for name, value in values.items():
-        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        size = len(text.encode(errors="replace"))
-        if "\0" not in text and size <= min(_LONGEST_VALUE, room):
+        text = as_text(value)
+        if "\0" not in text and size(text) <= min(_LONGEST_VALUE, room):
             found[f"{prefix}_{name.upper()}"] = text
-            room -= size
+            room -= size(text)
     return found
 
 

@@ -27,10 +27,10 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    return as_text(read_bytes(path))
+    return decoded(read_bytes(path))
 
 
-def as_text(content: bytes) -> str:
+def decoded(content: bytes) -> str:
     return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
 
 

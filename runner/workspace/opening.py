@@ -6,7 +6,7 @@ from pathlib import Path
 from runner.core.deadline import Deadline
 from runner.core.events import Moved, Noticed, WorkspaceOpened
 from runner.core.ports import Blobs, RunError
-from runner.core.text import head_and_tail
+from runner.text import head_and_tail
 from runner.workspace import editable, snapshots, tree
 from runner.workspace.guard import Guard
 from runner.workspace.ignore import patterns

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Literal
 
-from runner.core.text import uncoloured
 from runner.spec import units
 from runner.spec.model import Command
+from runner.text import uncoloured
 from runner.workspace.environment import Inherited
 from runner.workspace.reaper import Reaper
 from runner.workspace.sandbox import Layout, Sandbox

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from runner.core.text import one_line
 from runner.spec.model import WorkspaceSpec
 from runner.spec.problems import Refusal
+from runner.text import one_line
 
 _PRIVATE = ("/home", "/root", "/Users", "/mnt", "/media", "/tmp", "/var/tmp", "/run")
 _PROBE_SECONDS = 60

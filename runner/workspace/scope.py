@@ -8,8 +8,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
-from runner.core.text import listing
 from runner.spec.problems import Refusal
+from runner.text import listing
 from runner.workspace.ignore import IgnoreRules, join, patterns
 from runner.workspace.tree import parents
 

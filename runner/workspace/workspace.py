@@ -7,7 +7,7 @@ from pathlib import Path
 
 from runner.spec.meaning import stays_inside
 from runner.spec.model import Item, Spec
-from runner.spec.plans import as_text
+from runner.text import as_text
 from runner.workspace import environment, files, sandbox
 from runner.workspace.ignore import IgnoreRules
 from runner.workspace.processes import Confined, Processes

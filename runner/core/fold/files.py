@@ -7,7 +7,7 @@ from runner.core.brakes import Scores
 from runner.core.fold.goals import progress_to_beat
 from runner.core.fold.table import transition
 from runner.core.state import Delivery, State
-from runner.core.text import listing
+from runner.text import listing
 
 
 @transition

@@ -4,8 +4,8 @@ from runner.core import events as ev
 from runner.core.brakes import Scores, Swings
 from runner.core.fold.table import transition
 from runner.core.state import Episode, Goal, State, Stint
-from runner.core.text import head_and_tail
 from runner.core.verdict import Round
+from runner.text import head_and_tail
 
 
 @transition

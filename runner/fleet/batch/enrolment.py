@@ -14,7 +14,6 @@ from runner.control import provenance
 from runner.control.launch import RESUMABLE, Launcher
 from runner.core.result import Result, Spend, result_of
 from runner.core.state import State
-from runner.core.text import plural
 from runner.fleet.batch.deliveries import Deliveries
 from runner.fleet.batch.roster import Roster, Work
 from runner.fleet.batch.rows import Row, Rows
@@ -28,6 +27,7 @@ from runner.spec import load
 from runner.spec.model import ApplyCommit, GitCommit, Spec
 from runner.spec.problems import Problem, Refusal, SpecError
 from runner.spec.templates import Late
+from runner.text import plural
 
 _MOST_BAD_ROWS = 20
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,59}")

@@ -4,12 +4,12 @@ from collections import Counter
 from typing import IO, cast
 
 from runner.core.result import Result
-from runner.core.text import one_line, plural
 from runner.fleet.batch.roster import Roster
 from runner.report import tables
 from runner.report.plain import StandardError
 from runner.report.safe import printable
 from runner.spec import units
+from runner.text import one_line, plural
 
 _EVERY_ROW_UP_TO = 30
 _EXAMPLES = 3

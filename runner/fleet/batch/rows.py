@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from runner.core.text import one_line, plural
 from runner.spec import yaml12
 from runner.spec.inputs import Typed
 from runner.spec.problems import Problem, SpecError, closest
+from runner.text import one_line, plural
 
 _SEPARATORS = ",;\t|"
 _LONGEST_CELL = 10_000_000

@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from runner.control.launch import Launcher
-from runner.core.text import head_and_tail
 from runner.fleet import copies, pauses
 from runner.fleet.queues import tasks
 from runner.fleet.queues.handling import Decision, Handler
@@ -21,6 +20,7 @@ from runner.journal.store import Journal
 from runner.models.registry import Models
 from runner.spec import units
 from runner.spec.problems import Failure, Refusal
+from runner.text import head_and_tail
 
 _LOOK_SECONDS = 0.1
 _LONGEST_REASON = 2_000

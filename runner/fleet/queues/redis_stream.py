@@ -12,11 +12,11 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import redis
 
-from runner.core.text import one_line
 from runner.fleet.queues import tasks
 from runner.fleet.queues.protocol import BrokerError, Settings, Unrunnable
 from runner.spec.inputs import Typed
 from runner.spec.problems import Refusal
+from runner.text import one_line
 
 _JSON = "@json"
 # What a dead letter gains. A task may have them, so that a dead letter can be sent again as it is.

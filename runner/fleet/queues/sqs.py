@@ -13,10 +13,10 @@ import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 
-from runner.core.text import one_line
 from runner.fleet.queues import tasks
 from runner.fleet.queues.protocol import BrokerError, Settings
 from runner.spec.problems import Refusal
+from runner.text import one_line
 
 _URL = re.compile(r"(https?://[\w.:\[\]-]+)((?:/[\w.-]+)*/[\w-]+(?:\.fifo)?)", re.ASCII)
 _REGION = re.compile(r"[/.](?:sqs|sqs-fips)\.([a-z0-9-]+)\.|//([a-z0-9-]+)\.queue\.")

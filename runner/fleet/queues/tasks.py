@@ -8,13 +8,13 @@ from typing import Any
 
 import msgspec
 
-from runner.core.text import size
 from runner.fleet.blueprint import Blueprint
 from runner.fleet.queues.protocol import Delivery, Unrunnable
 from runner.memory.limits import goal_bytes, goal_misfit
 from runner.models.registry import Models
 from runner.spec.model import Spec
 from runner.spec.problems import SpecError
+from runner.text import size
 
 # No input's name can start with @.
 SENDERS_ID = "@id"

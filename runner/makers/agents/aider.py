@@ -15,9 +15,9 @@ from msgspec import Struct
 
 from runner import prompts
 from runner.core.events import Ending
-from runner.core.text import listing
 from runner.makers.agents.base import Job, Program, Report, json_lines
 from runner.spec.model import Command
+from runner.text import listing
 from runner.workspace import files
 from runner.workspace.processes import Finished
 from runner.workspace.workspace import OutOfBounds

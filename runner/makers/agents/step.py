@@ -10,13 +10,13 @@ from pathlib import Path
 from runner.core.budget import Charge
 from runner.core.events import AgentFailed, AgentFinished, AgentStarted, Noticed
 from runner.core.ports import RunError
-from runner.core.text import head_and_tail
 from runner.makers.agents import spend
 from runner.makers.agents.base import Job, Program, Report
 from runner.makers.agents.table import program_of
 from runner.runtime import Runtime
 from runner.spec.keys import without_keys
 from runner.spec.model import AgentSpec, Spec, SubGoal
+from runner.text import head_and_tail
 from runner.workspace.processes import NOT_FOUND, Finished
 
 _LONGEST_TROUBLE = 2_000

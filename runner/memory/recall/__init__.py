@@ -3,7 +3,6 @@
 from collections import defaultdict
 from functools import partial
 
-from runner.core.text import one_line, size
 from runner.memory.limits import limits_for
 from runner.memory.recall import history, workspace_files
 from runner.memory.recall.index import Hit, Index, explaining_trouble, opened
@@ -11,6 +10,7 @@ from runner.memory.recall.paging import page
 from runner.models import embedding
 from runner.runtime import Runtime
 from runner.spec.model import Spec
+from runner.text import one_line, size
 from runner.tools.base import ToolError, text, tool, whole
 
 _USUAL_HITS = 8

@@ -3,10 +3,10 @@
 import msgspec
 
 from runner.core import events as ev
-from runner.core.text import listing
 from runner.core.verdict import Round, Verdict
 from runner.memory.recall.index import Index
 from runner.runtime import Runtime
+from runner.text import listing
 
 _OWN_TOOL = "recall"
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from runner.core.text import head_and_tail
 from runner.spec.document import Document
 from runner.spec.problems import KeyPath, suggest
+from runner.text import head_and_tail
 
 MATCHERS = ("contains", "lacks", "matches", "at_least", "at_most")
 _UNORDERED = ("changed", "tampered", "paths")

@@ -6,9 +6,9 @@ from itertools import groupby
 from textwrap import indent
 from xml.etree import ElementTree
 
-from runner.core.text import plural
 from runner.policy.cases.running import Outcome
 from runner.report.safe import printable
+from runner.text import plural
 
 _LONGEST_STORY = 60
 

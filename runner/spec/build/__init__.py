@@ -21,6 +21,7 @@ from runner.spec.model import (
     SubGoal,
     item_name,
 )
+from runner.text import as_text
 
 STEPS_FOR_EACH_SUBGOAL = 10
 DEFAULT_TOOLS = ("read", "write", "edit", "search", "shell", "recall", "note", "plan")
@@ -127,8 +128,7 @@ def _subgoal(
         if_passing=own.get("if_passing") or top["if_passing"],
         keep=own.get("keep") or top["keep"],
         commit=tuple(
-            parts.commit(entry, plans.as_text(item.value) if item else goal)
-            for entry in own["commit"]
+            parts.commit(entry, as_text(item.value) if item else goal) for entry in own["commit"]
         ),
     )
 

@@ -20,6 +20,7 @@ from runner.spec.model import (
     Source,
     show_command,
 )
+from runner.text import one_line
 
 
 class CheckBuilder:
@@ -45,9 +46,7 @@ class CheckBuilder:
         return tuple(kinds[kind](entry) for entry in filled for kind in kinds if kind in entry)
 
     def common(self, entry: Data, label: str, loads: object = None) -> Data:
-        wanted = entry.get("name") or (
-            "hidden check" if entry["hidden"] else parts.shortened(label, 80)
-        )
+        wanted = entry.get("name") or ("hidden check" if entry["hidden"] else one_line(label, 80))
         candidates = (f"{wanted} ({number})" if number > 1 else wanted for number in count(1))
         name = next(candidate for candidate in candidates if candidate not in self.names)
         self.names.add(name)

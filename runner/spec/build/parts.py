@@ -1,6 +1,5 @@
 """The small parts of a spec."""
 
-import json
 import math
 import os
 import re
@@ -28,17 +27,13 @@ from runner.spec.model import (
     WorkspaceSpec,
 )
 from runner.spec.path_patterns import rooted
+from runner.text import as_text, one_line
 
 Data = dict[str, Any]
 
 
 def defaults(value: Data, *path: str | int) -> Data:
     return schema.named("spec").with_defaults(value, path)
-
-
-def shortened(text: str, limit: int) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= limit else line[: limit - 3] + "..."
 
 
 def command(value: str | list[str | int]) -> Command:
@@ -54,7 +49,7 @@ def with_command(entry: Data) -> Data:
 
 
 def variables(given: Data) -> dict[str, str]:
-    return {key: text if isinstance(text, str) else json.dumps(text) for key, text in given.items()}
+    return {name: as_text(value) for name, value in given.items()}
 
 
 def budget(caps: Data) -> Budget:
@@ -184,7 +179,7 @@ def workspace(given: Data, path: Path) -> WorkspaceSpec:
 
 
 def commit(entry: Data, goal: str) -> Commit:
-    subject = shortened(goal.strip().partition("\n")[0], 72)
+    subject = one_line(goal.strip().partition("\n")[0], 72)
     if "copy" in entry:
         return CopyCommit(paths=tuple(entry["copy"]), to=entry["to"])
     if "shell" in entry:

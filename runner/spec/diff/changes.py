@@ -1,6 +1,5 @@
 """The differences between two specs in canonical form, each with its effect and in words."""
 
-import json
 import math
 import re
 from collections.abc import Iterator
@@ -11,13 +10,13 @@ from deepdiff import DeepDiff
 
 from runner.spec import schema, units
 from runner.spec.build import STEPS_FOR_EACH_SUBGOAL
-from runner.spec.build.parts import shortened
 from runner.spec.diff import rules
 from runner.spec.diff.canonical import INHERITED, Data
 from runner.spec.diff.effects import KEYS, Effect, Key
 from runner.spec.document import Document
 from runner.spec.path_patterns import names
 from runner.spec.problems import KeyPath
+from runner.text import as_text, one_line
 
 _ORDER: tuple[Effect, ...] = ("loosens", "tightens", "changes")
 _UNITS = {"usdCap": units.show_usd, "timeCap": units.show_seconds, "duration": units.show_seconds}
@@ -89,7 +88,7 @@ def _place(path: KeyPath) -> _Place:
     key = KEYS[""]["name"]
     for part in path:
         if label and holder in _LISTS:
-            within.append(f"{_LISTS[holder]} `{shortened(label, 60)}`")
+            within.append(f"{_LISTS[holder]} `{one_line(label, 60)}`")
         if shape.get("x-text") in ("schema", "command") or holder in ("params", "for_each"):
             break
         if not label and ("items" in shape or isinstance(shape.get("additionalProperties"), dict)):
@@ -136,7 +135,7 @@ def _is_said_elsewhere(place: _Place, sides: tuple[Document, Document]) -> bool:
 def _words(place: _Place, old: Any, new: Any) -> str:
     noun = place.key.noun
     if "{}" in noun and place.label:
-        noun = noun.format(f"`{shortened(place.label, 100)}`")
+        noun = noun.format(f"`{one_line(place.label, 100)}`")
     elif "{}" in noun or not noun:
         noun = f"`{place.at[-1] if place.within else place.path}`"
     noun += f" of {place.within}" if place.within else ""
@@ -163,8 +162,7 @@ def _shown(place: _Place, value: Any) -> str:
     if isinstance(value, dict):
         named = value.get("name") or value.get("preset")
         value = named or (list(value) if "items" in place.shape and not place.label else value)
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return f"`{shortened(text, 80)}`"
+    return f"`{one_line(as_text(value), 80)}`"
 
 
 def _of_rules(old: Data, new: Data) -> Iterator[Change]:

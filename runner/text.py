@@ -1,6 +1,8 @@
 """Small operations on text: measuring it, cutting it and unwrapping it."""
 
+import json
 import re
+from typing import Any
 
 # Deliberately low, so that an estimate of tokens errs towards too many.
 BYTES_PER_TOKEN = 3
@@ -62,3 +64,7 @@ def percent(share: float) -> str:
     """Rounding never makes "all" of nearly all, nor "none" of a few."""
     shown = f"{share:.0%}"
     return {"0%": "<1%", "100%": ">99%"}.get(shown, shown) if 0 < share < 1 else shown
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
