@@ -2,12 +2,13 @@
 
 import json
 import re
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 
 from runner.checks.base import LONGEST_REASON
 from runner.core.verdict import Verdict
+from runner.spec.data_files import unambiguous
 from runner.spec.model import BaseCheck
 from runner.text import head_and_tail, one_line, unfenced
 
@@ -35,7 +36,7 @@ class Stated(msgspec.Struct, frozen=True):
 def read(text: str) -> Stated | None:
     """Only the whole of `text` counts, for a part could be something that the work planted."""
     try:
-        return msgspec.convert(json.loads(unfenced(text), object_pairs_hook=_unambiguous), Stated)
+        return msgspec.convert(json.loads(unfenced(text), object_pairs_hook=unambiguous), Stated)
     except (ValueError, RecursionError, msgspec.ValidationError):
         return None
 
@@ -52,13 +53,7 @@ def ending(output: str) -> str:
 def means_no(text: str) -> bool:
     """Whether `text`, which is no verdict, was plainly meant as a failing one."""
     try:
-        data = json.loads(text, object_pairs_hook=_unambiguous)
+        data = json.loads(text, object_pairs_hook=unambiguous)
     except (ValueError, RecursionError):
         return bool(_NO.match(text))
     return isinstance(data, dict) and str(data.get("passed")).lower() == "false"
-
-
-def _unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(found := dict(pairs)) < len(pairs):
-        raise ValueError("a key is given twice")
-    return found

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from runner.commit.base import Job, Outcome, refusal
 from runner.commit.claims import claims_of
-from runner.spec.meaning import stays_inside
 from runner.spec.model import CopyCommit
+from runner.spec.paths import stays_inside
 from runner.text import listing, plural
 from runner.workspace import files, tree
 from runner.workspace.guard import overwrite

@@ -19,8 +19,8 @@ from runner.core.ports import RunError
 from runner.loop import prepare
 from runner.runtime import Runtime
 from runner.spec import data_files, load
-from runner.spec.meaning import stays_inside
 from runner.spec.model import Check, HumanCheck, Spec, SubGoal
+from runner.spec.paths import stays_inside
 from runner.spec.problems import SpecError
 from runner.workspace import files, tree
 from runner.workspace.tree import Entry

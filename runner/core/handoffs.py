@@ -9,6 +9,7 @@ from runner.core.messages import ToolCall
 from runner.core.result import usage_of
 from runner.core.state import Goal, State, Step
 from runner.spec import templates
+from runner.spec.conditions import Arguments, SubGoalName
 from runner.spec.model import BRAKES, Brake, Commit, Spec
 
 
@@ -137,10 +138,10 @@ def _by_rule(
 def _facts(state: State, goal: Goal | None, details: dict[str, Any]) -> dict[str, Any]:
     return {
         "inputs": state.source.inputs,
-        "subgoal": templates.SubGoalName(goal.name) if goal else None,
+        "subgoal": SubGoalName(goal.name) if goal else None,
         "step": state.ledger.steps,
         "progress": goal.round.progress if goal and goal.round else 0.0,
         "usage": usage_of(state),
         "tool": details.get("tool"),
-        "args": templates.Arguments(details.get("args", {})),
+        "args": Arguments(details.get("args", {})),
     }

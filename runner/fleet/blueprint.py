@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from runner.spec import inputs as spec_inputs
-from runner.spec import load, meaning, scripts, templates
+from runner.spec import load, places, scripts, templates
 from runner.spec.attachments import Attachments
 from runner.spec.document import Document
 from runner.spec.model import Spec
@@ -67,7 +67,7 @@ class Blueprint:
 
     def shared_outputs(self) -> list[str]:
         """The `output` files that every run would apply to one path, whatever its inputs."""
-        holders = [holder for _, holder in meaning.goal_holders(self._prepared.document)]
+        holders = [holder for _, holder in places.goal_holders(self._prepared.document)]
         if any(holder.get("commit") for holder in holders):
             return []
         outputs = (holder["output"] for holder in holders if holder.get("output"))

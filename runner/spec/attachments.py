@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from runner.spec import data_files, meaning, scripts, user_schemas
+from runner.spec import data_files, places, scripts, user_schemas
 from runner.spec.document import Document
 from runner.spec.extending import Locate, on_disk
 from runner.spec.problems import KeyPath, SpecError
@@ -22,10 +22,10 @@ class Attachments:
 
     def gather(self, unknown_yet: set[KeyPath]) -> None:
         """Read and check every file that the spec names."""
-        for where, model in meaning.models(self.document):
+        for where, model in places.models(self.document):
             if str(model.get("name")).startswith("script/") and where not in unknown_yet:
                 self._read(where, model["name"].removeprefix("script/"), scripts.read)
-        for holder, _ in meaning.goal_holders(self.document):
+        for holder, _ in places.goal_holders(self.document):
             for path, check in self.document.entries((*holder, "checks")):
                 where = (*path, "schema")
                 if isinstance(check.get("schema"), dict):

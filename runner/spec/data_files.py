@@ -50,10 +50,11 @@ def _json(text: str) -> Any:
     def not_a_number(constant: str) -> NoReturn:
         raise ValueError(f"{constant} is not a JSON number")
 
-    return json.loads(text, parse_constant=not_a_number, object_pairs_hook=_unambiguous)
+    return json.loads(text, parse_constant=not_a_number, object_pairs_hook=unambiguous)
 
 
-def _unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """For `json.loads`, which would keep the last of two equal keys in silence."""
     if len(found := dict(pairs)) < len(pairs):
         ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
         raise ValueError(f"the key `{key}` is given twice")

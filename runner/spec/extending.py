@@ -8,6 +8,7 @@ from pathlib import Path
 
 from runner.spec import schema
 from runner.spec.document import Document
+from runner.spec.paths import is_on_disk
 from runner.spec.problems import Problem, SpecError, suggest
 from runner.spec.yaml12 import Node
 
@@ -92,7 +93,7 @@ class Layers:
         elif isinstance(value, list):
             value = [self._anchored(each, shapes.child(shape, 0), folder) for each in value]
         elif isinstance(value, dict):
-            is_model = shape.get("$ref") == "#/$defs/model"
+            is_model = schema.definition(shape) == "model"
             value = {
                 name: self._anchored(
                     each,
@@ -105,10 +106,10 @@ class Layers:
 
     def _anchored_text(self, text: str, shape: schema.Shape, folder: Path) -> str:
         engine, place = "", text
-        if shape.get("$ref") == "#/$defs/model":
-            kind, _, place = text.partition("/")
-            if kind != "script" and not (kind == "embedded" and os.path.isdir(folder / place)):
+        if schema.definition(shape) == "model":
+            if not is_on_disk(text, folder):
                 return text
+            kind, _, place = text.partition("/")
             engine = f"{kind}/"
         elif not shape.get("x-path"):
             return text

@@ -11,7 +11,17 @@ from typing import Any
 from msgspec.structs import replace
 
 from runner.spec import inputs as spec_inputs
-from runner.spec import keys, makers, meaning, overrides, plans, rendering, schema, structure
+from runner.spec import (
+    keys,
+    makers,
+    meaning,
+    overrides,
+    places,
+    plans,
+    rendering,
+    schema,
+    structure,
+)
 from runner.spec.attachments import Attachments
 from runner.spec.build import build
 from runner.spec.document import Document
@@ -83,7 +93,7 @@ def validate(path: Path, policy: str | None = None) -> tuple[list[Problem], list
     try:
         resolver = _read(path, policy or os.environ.get(_POLICY_VARIABLE))
         document = resolver.document
-        if any("agent" in holder for _, holder in meaning.goal_holders(document)):
+        if any("agent" in holder for _, holder in places.goal_holders(document)):
             overrides.default_maker(document)  # LOOPRUN_MODEL may be what gives its judge a model.
         given = document.data.keys()
         is_partial = given & _OF_A_POLICY and not given & _OF_A_WHOLE_SPEC
@@ -215,7 +225,7 @@ class Resolver:
 
     def key_variables(self) -> frozenset[str]:
         names: set[str] = set()
-        for _, model in meaning.models(self.document):
+        for _, model in places.models(self.document):
             names.update(keys.variables_for(str(model.get("name"))))
             names.add(str(model.get("api_key_env", "")))
         return frozenset(names)

@@ -6,7 +6,7 @@ from typing import Any
 
 from runner.spec import schema, user_schemas
 from runner.spec.document import Document
-from runner.spec.meaning import goal_holders
+from runner.spec.places import goal_holders
 from runner.spec.problems import KeyPath
 
 

@@ -6,7 +6,6 @@ over values of the wrong shape, which have been reported already.
 
 import graphlib
 import re
-from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -15,11 +14,12 @@ from pathspec import GitIgnoreSpec
 from runner.spec import schema, units
 from runner.spec.document import Document
 from runner.spec.model import BRAKES
+from runner.spec.paths import stays_inside
+from runner.spec.places import goal_holders
 from runner.spec.problems import KeyPath, Problem, closest, suggest
 from runner.spec.templates import Late
 from runner.text import size
 
-_SUBJECTS = {"schema": "file", "match": "file", "equals": "file", "http": "files"}
 _RETRY_OPTIONS = ("model", "agent", "times", "rollback")
 
 
@@ -40,24 +40,6 @@ def check(document: Document, *, whole: bool = True) -> None:
     _check_workspace(document)
     for path, rule in document.entries(("handoff",)):
         _check_rule(document, path, rule)
-
-
-def goal_holders(document: Document) -> Iterator[tuple[KeyPath, dict[str, Any]]]:
-    """The top level and each sub-goal: the mappings that may hold checks."""
-    yield (), document.data
-    yield from document.entries(("subgoals",))
-
-
-def models(document: Document) -> Iterator[tuple[KeyPath, dict[str, Any]]]:
-    """Every model that is named, as a mapping, with the path of its name."""
-    for path, value, shape in schema.named("spec").walk(document.data):
-        if shape.get("$ref") == "#/$defs/model":
-            yield ((*path, "name"), value) if isinstance(value, dict) else (path, {"name": value})
-
-
-def stays_inside(path: str) -> bool:
-    written = PurePosixPath(path)
-    return not written.is_absolute() and ".." not in written.parts and not path.startswith("~")
 
 
 def _check_layout(document: Document) -> None:
@@ -107,7 +89,9 @@ def _check_output(document: Document, path: KeyPath) -> None:
 def _check_subject(
     document: Document, path: KeyPath, entry: dict[str, Any], *, has_output: bool
 ) -> None:
-    for kind, option in _SUBJECTS.items():
+    one_file = {kind: "file" for kind, keys in schema.check_kinds().items() if "file" in keys}
+    # With no `files`, a judge or a person reads the diff. A service cannot.
+    for kind, option in (one_file | {"http": "files"}).items():
         if kind in entry and option not in entry and not has_output:
             message = f"this `{kind}` check has nothing to read: add `{option}`, or set `output`"
             document.report(path, message)

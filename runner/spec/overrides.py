@@ -8,6 +8,7 @@ from typing import Any
 
 from runner.spec import schema, yaml12
 from runner.spec.document import Document
+from runner.spec.paths import anchored
 from runner.spec.problems import KeyPath, Problem, Refusal, SpecError
 
 EMBEDDED_DEFAULT = "embedded/HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -80,10 +81,7 @@ def default_maker(document: Document) -> None:
 
 def _as_typed(model: str) -> str:
     """A path that is typed is relative to where it is typed, not to the spec."""
-    engine, _, place = model.partition("/")
-    if engine == "script" or (engine == "embedded" and os.path.isdir(place)):
-        return f"{engine}/{Path(place).absolute()}"
-    return model
+    return anchored(model, Path.cwd())
 
 
 def _set_maker(document: Document, model: str, flag: str) -> None:

@@ -4,13 +4,14 @@ A model may have written those values, so they are only ever filled in as text.
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from runner.spec import templates
 from runner.spec.document import Document
-from runner.spec.meaning import goal_holders, stays_inside
 from runner.spec.model import Binding, Item
+from runner.spec.paths import stays_inside
+from runner.spec.places import goal_holders
 from runner.spec.problems import KeyPath
 from runner.text import as_text
 
@@ -40,6 +41,14 @@ def declared(top: Data) -> dict[str, Data]:
         return {"main": {key: top[key] for key in own if key in top}}
     last = {"checks": top["checks"], "needs": list(top["subgoals"]), "if_passing": "skip"}
     return {**top["subgoals"], **({"main": last} if top["checks"] else {})}
+
+
+def in_running_order(needs: Mapping[str, Collection[str]]) -> list[str]:
+    """In the order given, as far as `needs` allows."""
+    order: list[str] = []
+    while waiting := [name for name in needs if name not in order]:
+        order.append(next(name for name in waiting if set(waiting).isdisjoint(needs[name])))
+    return order
 
 
 def check(document: Document) -> None:

@@ -8,7 +8,8 @@ import jinja2
 
 from runner.spec import makers, plans, schema, structure, templates, yaml12
 from runner.spec.document import Document
-from runner.spec.model import FromEnv
+from runner.spec.model import FromEnv, declared_name
+from runner.spec.paths import is_address
 from runner.spec.problems import KeyPath, suggest
 
 # The variables that may be used, each with its keys, or None where any key may be read.
@@ -61,8 +62,8 @@ def find_templates(document: Document, *, whole: bool = True) -> dict[KeyPath, s
 
 
 def _is_command(value: str, shape: schema.Shape) -> bool:
-    is_address = value.startswith(("http://", "https://"))
-    return shape.get("x-text") == "command" or (shape.get("x-text") == "server" and not is_address)
+    kind = shape.get("x-text")
+    return kind == "command" or (kind == "server" and not is_address(value))
 
 
 def _late_names(document: Document, path: KeyPath) -> Names:
@@ -158,7 +159,7 @@ def _check_compared_names(document: Document, path: KeyPath, template: str) -> N
     subgoals = [str(at[-1]) for at, _ in document.entries(("subgoals",))]
     known = {"tool": makers.tool_names(document), "subgoal": [*subgoals, "main"]}
     for name, text in templates.comparisons(template):
-        if (names := known.get(name)) and text.partition("[")[0] not in names:
+        if (names := known.get(name)) and declared_name(text) not in names:
             document.report(path, f"there is no {name} `{text}`: {suggest(text, names)}")
 
 

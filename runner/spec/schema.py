@@ -27,7 +27,7 @@ class Schema:
             found = shape.get("properties", {}).get(key, shape.get("additionalProperties"))
         found = found or {}
         if "$ref" in found:
-            return {**self.root["$defs"][found["$ref"].rpartition("/")[2]], **found}
+            return {**self.root["$defs"][definition(found)], **found}
         return found
 
     def at(self, path: KeyPath) -> Shape:
@@ -70,3 +70,18 @@ class Schema:
 @cache
 def named(name: str) -> Schema:
     return Schema(name)
+
+
+def definition(shape: Shape) -> str:
+    """The name in `$defs` that `shape` refers to, if any."""
+    return str(shape.get("$ref", "")).rpartition("/")[2]
+
+
+def kinds(shape: Shape) -> dict[str, list[str]]:
+    """For an entry that is one of several kinds: the key of each, with all that it may have."""
+    dependent = shape.get("dependentSchemas", {})
+    return {kind: own["propertyNames"]["enum"] for kind, own in dependent.items()}
+
+
+def check_kinds() -> dict[str, list[str]]:
+    return kinds(named("spec").at(("checks", 0)))

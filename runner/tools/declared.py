@@ -7,6 +7,7 @@ from runner.core.ports import RunError
 from runner.runtime import Runtime
 from runner.spec import load
 from runner.spec.model import CommandTool, McpServer, Spec, SubGoal
+from runner.spec.paths import is_address
 from runner.spec.problems import Refusal, quoted
 from runner.tools import command
 from runner.tools.base import Tool
@@ -34,8 +35,7 @@ def _require_mcp(spec: Spec) -> None:
         fix = extras.how_to_install("mcp")
         raise Refusal(f"the spec names an MCP server, and that extra is not installed: {fix}")
     for path, entry in environment.tool_entries(spec):
-        server = entry.get("mcp", "")
-        if isinstance(server, str) and server.startswith(("http://", "https://")):
+        if is_address(entry.get("mcp")):
             misplaced, fix = "env", "a server with an address gets no variables: use `headers`"
         else:
             misplaced, fix = "headers", "a server that looprun starts gets no headers: use `env`"

@@ -53,7 +53,8 @@ def of(state: State) -> Graph:
     goals: defaultdict[str, list[Goal]] = defaultdict(list)
     for goal in state.goals.values():
         goals[declared_name(goal.name)].append(goal)
-    needs = _in_order({name: declared[name].get("needs", []) for name in goals})
+    needs = {name: declared[name].get("needs", []) for name in goals}
+    needs = {name: needs[name] for name in plans.in_running_order(needs)}
     row = {name: index for index, name in enumerate(needs)}
     direct = _direct(needs)
     lanes = _lanes(direct, row)
@@ -74,15 +75,6 @@ def of(state: State) -> Graph:
             x = left - 6 - lanes[need] * spacing
             edges.append(f"M{left} {start - 14}H{x + 6}q-6 0-6 6V{end + 12}q0 6 6 6H{left - 1}")
     return Graph([*nodes.values()], edges, left, y - _GAP + 1)
-
-
-def _in_order(needs: dict[str, list[str]]) -> dict[str, list[str]]:
-    """As they run: in file order, as far as `needs` allows."""
-    ordered: dict[str, list[str]] = {}
-    while rest := [name for name in needs if name not in ordered]:
-        name = next(name for name in rest if all(need in ordered for need in needs[name]))
-        ordered[name] = needs[name]
-    return ordered
 
 
 def _direct(needs: dict[str, list[str]]) -> dict[str, list[str]]:

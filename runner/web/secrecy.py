@@ -10,7 +10,7 @@ from runner.core.result import Result
 from runner.core.state import State
 from runner.core.verdict import Verdict
 from runner.journal.redaction import Redactor
-from runner.spec import meaning, plans
+from runner.spec import places, plans
 from runner.spec.document import Document
 from runner.spec.model import Source
 
@@ -86,5 +86,5 @@ class Secrecy:
 
 def redactor(source: Source) -> Redactor:
     """For the keys in this process's environment, those that the spec names among them."""
-    models = meaning.models(Document.stored(source.document, source.path))
+    models = places.models(Document.stored(source.document, source.path))
     return Redactor(os.environ.get(model.get("api_key_env", ""), "") for _, model in models)

@@ -9,8 +9,9 @@ from typing import Any
 
 from runner.spec import keys, templates
 from runner.spec.document import Document
-from runner.spec.meaning import goal_holders
 from runner.spec.model import CommandTool, Spec
+from runner.spec.paths import is_address
+from runner.spec.places import goal_holders
 from runner.spec.problems import KeyPath
 from runner.text import as_text, size
 
@@ -78,7 +79,7 @@ def _read_by_tools(spec: Spec, *fields: str) -> set[str]:
         for given in (entry.get(field, []) for field in fields):
             if isinstance(given, dict | list):
                 texts += given.values() if isinstance(given, dict) else given
-            elif given.startswith(("http://", "https://")):  # A command as text is no template.
+            elif is_address(given):  # A command as text is no template.
                 texts.append(given)
     read = (
         found for text in texts if isinstance(text, str) for found in templates.references(text)

@@ -12,7 +12,7 @@ from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 from runner.core.ports import Blobs
 from runner.spec import plans
 from runner.spec.model import Check, Command, JudgeCheck, ShellCheck, Spec
-from runner.spec.path_patterns import rooted
+from runner.spec.paths import rooted
 from runner.workspace import check_scripts, shared_files
 from runner.workspace.ignore import patterns
 from runner.workspace.tree import Entry, has_content

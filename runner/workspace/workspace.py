@@ -5,8 +5,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from runner.spec.meaning import stays_inside
 from runner.spec.model import Item, Spec
+from runner.spec.paths import stays_inside
 from runner.text import as_text
 from runner.workspace import environment, files, sandbox
 from runner.workspace.ignore import IgnoreRules

@@ -1,8 +1,6 @@
 """The small parts of a spec."""
 
 import math
-import os
-import re
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +24,7 @@ from runner.spec.model import (
     ShellCommit,
     WorkspaceSpec,
 )
-from runner.spec.path_patterns import rooted
+from runner.spec.paths import anchored, is_address, rooted
 from runner.text import as_text, one_line
 
 Data = dict[str, Any]
@@ -68,7 +66,7 @@ def model(value: str | Data, folder: Path) -> ModelSpec:
     length = given.get("max_output_tokens") or lengths[0] or lengths[1]
     window = given.get("context_window")
     return ModelSpec(
-        name=_anchored(given["name"], folder),
+        name=anchored(given["name"], folder),
         api_base=given.get("api_base"),
         api_key_env=given.get("api_key_env"),
         context_window=units.count(window) if window else None,
@@ -102,7 +100,7 @@ def tool(entry: Data) -> CommandTool | McpServer:
     entry = defaults(entry, "tools", 0)
     common: Data = {"env": variables(entry["env"]), "timeout": units.seconds(entry["timeout"])}
     if "mcp" in entry:
-        is_url = isinstance(entry["mcp"], str) and re.match("https?://", entry["mcp"])
+        is_url = is_address(entry["mcp"])
         return McpServer(
             command=None if is_url else command(entry["mcp"]),
             url=entry["mcp"] if is_url else None,
@@ -133,13 +131,6 @@ def memory(given: Data, folder: Path) -> Memory:
         notes=given["persistent"].get("notes"),
         embedder=model(given["recall"]["model"], folder) if given["recall"] else None,
     )
-
-
-def _anchored(name: str, folder: Path) -> str:
-    engine, _, place = name.partition("/")
-    if engine == "script" or (engine == "embedded" and os.path.isdir(folder / place)):
-        return f"{engine}/{folder / place}"
-    return name
 
 
 def _price(price: Data) -> Price:

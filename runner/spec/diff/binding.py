@@ -9,9 +9,9 @@ from runner.spec import schema
 from runner.spec.diff import changes
 from runner.spec.diff.canonical import INHERITED, Data, canonical
 from runner.spec.document import Document
-from runner.spec.meaning import goal_holders, models
 from runner.spec.model import BRAKES, Policy
-from runner.spec.path_patterns import names
+from runner.spec.paths import names
+from runner.spec.places import goal_holders, models
 from runner.spec.problems import KeyPath
 
 

@@ -14,12 +14,11 @@ from typing import Any
 from runner.spec import schema, templates, units
 from runner.spec.build import DEFAULT_TOOLS, STEPS_FOR_EACH_SUBGOAL
 from runner.spec.model import show_command
-from runner.spec.path_patterns import names
+from runner.spec.paths import names
 from runner.spec.schema import Shape
 
 Data = dict[str, Any]
 
-CHECK_KINDS = ("shell", "schema", "judge", "match", "equals", "http", "human")
 # What a sub-goal takes from the top level unless it has its own.
 INHERITED = (("tools",), ("if_passing",), ("keep",), ("budget", "turns_per_step"))
 _UNITS = {
@@ -56,7 +55,7 @@ def digest(document: Data, files: Data) -> str:
 
 
 def _plain(value: Any, shape: Shape, key: str | int) -> Any:
-    shapes, kind = schema.named("spec"), shape.get("$ref", "").rpartition("/")[2]
+    shapes, kind = schema.named("spec"), schema.definition(shape)
     if shape.get("x-text") == "schema" or key in ("params", "for_each"):
         return value
     if isinstance(value, str) and kind in _SHORTHANDS:
@@ -80,8 +79,8 @@ def _plain(value: Any, shape: Shape, key: str | int) -> Any:
 
 def _defaults(value: Data, shape: Shape) -> Data:
     """Of an entry that is one of several kinds, only those of its own kind."""
-    kinds, keys = shape.get("dependentSchemas", {}), shape.get("properties", {})
-    own = next((kinds[kind]["propertyNames"]["enum"] for kind in kinds if kind in value), keys)
+    kinds, keys = schema.kinds(shape), shape.get("properties", {})
+    own = next((kinds[kind] for kind in kinds if kind in value), keys)
     return {name: keys[name]["default"] for name in own if "default" in keys[name]}
 
 
@@ -104,11 +103,12 @@ def _overlap(one: str, other: str) -> bool:
 def _checks(holder: Data, files: Data) -> Data:
     found: Data = {}
     seen: Counter[str] = Counter()
+    kinds = schema.check_kinds()
     for check in sorted(holder["checks"], key=lambda each: json.dumps(each, sort_keys=True)):
-        kind = next(kind for kind in CHECK_KINDS if kind in check)
-        if "output" in holder and kind in ("schema", "match", "equals"):
+        kind = next(kind for kind in kinds if kind in check)
+        if "output" in holder and "file" in kinds[kind]:
             check.setdefault("file", holder["output"])
-        elif "output" in holder and kind != "shell":
+        elif "output" in holder and "files" in kinds[kind]:
             check.setdefault("files", {holder["output"]: True})
         label = _label(kind, check)
         if kind in ("schema", "equals") and isinstance(check[kind], str):

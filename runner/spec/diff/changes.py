@@ -14,7 +14,8 @@ from runner.spec.diff import rules
 from runner.spec.diff.canonical import INHERITED, Data
 from runner.spec.diff.effects import KEYS, Effect, Key
 from runner.spec.document import Document
-from runner.spec.path_patterns import names
+from runner.spec.paths import names
+from runner.spec.plans import in_running_order
 from runner.spec.problems import KeyPath
 from runner.text import as_text, one_line
 
@@ -96,7 +97,7 @@ def _place(path: KeyPath) -> _Place:
             shown += f"[{part}]" if is_list else f".{part}"
             shape, label = shapes.child(shape, 0 if is_list else part), str(part)
         else:
-            kind = shape.get("$ref", "").rpartition("/")[2]
+            kind = schema.definition(shape)
             key = KEYS[kind if kind in ("model", "agent") else holder][str(part)]
             shape, holder, label, shown = (
                 shapes.child(shape, part),
@@ -156,7 +157,7 @@ def _words(place: _Place, old: Any, new: Any) -> str:
 
 def _shown(place: _Place, value: Any) -> str:
     if isinstance(value, int | float) and not isinstance(value, bool):
-        show = _UNITS.get(place.shape.get("$ref", "").rpartition("/")[2])
+        show = _UNITS.get(schema.definition(place.shape))
         text = "unlimited" if value == math.inf else show(value) if show else f"{value:,}"
         return text.removesuffix(".00")
     if isinstance(value, dict):
@@ -184,9 +185,4 @@ def _of_order(old: Data, new: Data) -> Iterator[Change]:
 
 
 def _run_order(spec: Data, listed: list[str]) -> list[str]:
-    order: list[str] = []
-    while waiting := [name for name in listed if name not in order]:
-        order.append(
-            next(n for n in waiting if not set(waiting) & set(spec["subgoals"][n]["needs"]))
-        )
-    return order
+    return in_running_order({name: spec["subgoals"][name]["needs"] for name in listed})

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from runner.spec import path_patterns
+from runner.spec import paths
 
 Effect = Literal["loosens", "tightens", "changes"]
 # Takes the old value and the new, where None stands for absent, and the entry's label in a list.
@@ -58,7 +58,7 @@ def _writable(old: Any, new: Any, label: str) -> Effect:
     if label:
         return _pattern(freedom, guard)(old, new, label)
     # It replaces the default protection, and so frees the tests that it names.
-    frees_tests = any(path_patterns.names(new or (), test) for test in _TESTS)
+    frees_tests = any(paths.names(new or (), test) for test in _TESTS)
     sounds_so = re.search("test|spec|check", " ".join(new or ()), re.IGNORECASE)
     return _which(new is None or bool(sounds_so) or frees_tests)
 
