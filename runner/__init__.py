@@ -5,6 +5,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from runner.spec.invocation import Invocation
 from runner.spec.problems import Refusal, SpecError
 
 if TYPE_CHECKING:
@@ -35,17 +36,16 @@ def run(
     from runner.spec.load import load
 
     run_id = new_id(run_id)
-    folder = Path(workspace) if workspace else None
-    loaded = load(
+    asked = Invocation(
         Path(spec),
-        run_id,
-        inputs=inputs,
-        settings=settings,
-        model=model,
-        agent=agent,
+        inputs or {},
+        settings or {},
+        model,
+        agent,
+        workspace=Path(workspace) if workspace else None,
         policy=fspath(policy) if policy else None,
-        workspace=folder,
     )
+    loaded = load(asked, run_id)
     with Journal() as journal:
         return Launcher(journal).start(loaded, run_id)
 

@@ -14,6 +14,7 @@ from runner.models import json_tools
 from runner.models.embedded import EmbeddedModel
 from runner.models.protocol import Attempt
 from runner.spec import load
+from runner.spec.invocation import Invocation
 from runner.tools.table import BUILT_IN
 
 TINY = "embedded/HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -59,7 +60,7 @@ def test_a_model_with_no_tool_calls_of_its_own_makes_one_and_streams_it(project)
     messages = (Message("system", "Use a tool."), Message("user", task))
     request = Request(messages, tools=(BUILT_IN["read"].offer, BUILT_IN["write"].offer))
     project.spec(ANY | {"model": tiny()})
-    [maker] = load.load(Path("spec.yaml"), "test").makers()
+    [maker] = load.load(Invocation(Path("spec.yaml")), "test").makers()
     model, pieces = EmbeddedModel(maker), []
     model.prepare(Watcher())
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from runner.spec.invocation import Invocation
 from runner.spec.load import load
 from support.project import REPOSITORY, call, write
 
@@ -31,7 +32,7 @@ def test_mappings_merge_some_lists_add_up_and_the_rest_is_replaced(project):
     own |= {"extends": ["team/left.yaml", "team/right.yaml"], "workspace": {"protect": ["own"]}}
     project.spec({**SPEC, **own, "budget": {"steps": 4}})
 
-    spec = load(Path("spec.yaml"), "run")
+    spec = load(Invocation(Path("spec.yaml")), "run")
 
     main = spec.subgoals["main"]
     assert (spec.budget.usd, spec.budget.time, spec.budget.steps) == (2, 120, 4)

@@ -12,6 +12,7 @@ from runner.core.events import CommitStarted, FilesSaved, ToolFinished
 from runner.core.ports import Watcher
 from runner.journal.database import JournalError
 from runner.journal.store import Journal
+from runner.spec.invocation import Invocation
 from runner.spec.load import load
 from runner.workspace.reaper import Reaper
 from support.project import shell
@@ -31,7 +32,7 @@ def lose_it(project, spec, command, after, meanwhile=lambda: None):
 
     project.spec(SPEC | spec, maker=[shell(command), "Done."])
     with Journal() as journal, pytest.raises(JournalError):
-        Launcher(journal, Evicting()).start(load(Path("spec.yaml"), "lost"), "lost")
+        Launcher(journal, Evicting()).start(load(Invocation(Path("spec.yaml")), "lost"), "lost")
 
 
 def test_it_neither_writes_nor_removes_a_file(project, postgres):

@@ -17,6 +17,7 @@ from runner.core.events import RunEnded
 from runner.core.ports import Watcher
 from runner.journal.store import Journal
 from runner.spec import load
+from runner.spec.invocation import Invocation
 from support.project import call, shell, write
 
 SPEC = {"goal": "Work", "checks": [{"shell": "false"}], "budget": {"steps": 1}}
@@ -180,7 +181,9 @@ def test_cancel_ends_the_indexing_and_progress_is_shown_until_then(project, serv
                 journal.post("live", RunEnded("stopped", "cancelled"))
 
     journal = Journal()
-    result = Launcher(journal, Cancelling()).start(load.load(Path("spec.yaml"), "live"), "live")
+    result = Launcher(journal, Cancelling()).start(
+        load.load(Invocation(Path("spec.yaml")), "live"), "live"
+    )
 
     assert (result.status, result.reason) == ("stopped", "cancelled")
     assert shown[-2:] == [f"indexing for recall: {n} of 100 passages" for n in (0, 32)]

@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from runner.spec import load
+from runner.spec.invocation import Invocation
 from runner.spec.problems import SpecError
 from support.project import write
 
@@ -95,7 +96,7 @@ def test_a_spoiled_spec_loads_or_is_refused_at_a_position(project, spoil):
     for seed in range(100):
         project.write({"spec.yaml": spoil(random.Random(seed))})
         try:
-            load.load(project.root / "spec.yaml", "run")
+            load.load(Invocation(project.root / "spec.yaml"), "run")
         except SpecError as error:
             refused += 1
             assert error.problems, seed

@@ -6,6 +6,7 @@ import math
 import pytest
 
 from runner.spec import load
+from runner.spec.invocation import Invocation
 
 SPEC = "name: café\ngoal: |\n  Écris au café.\n  Twice.\nchecks:\n  - shell: exit 0\n"
 
@@ -113,4 +114,4 @@ def test_deep_nesting_is_refused_even_when_aliases_build_it(project):
 def test_counts_durations_and_money_have_several_spellings(project, cap, written, meant):
     project.spec(f"{SPEC}budget:\n  {cap}: {written}\n")
 
-    assert getattr(load.load(project.root / "spec.yaml", "run").budget, cap) == meant
+    assert getattr(load.load(Invocation(project.root / "spec.yaml"), "run").budget, cap) == meant

@@ -18,6 +18,7 @@ from runner.core.events import Queued, RunStarted
 from runner.journal.recorder import JournalRecorder, create_run
 from runner.journal.store import Journal
 from runner.models.scripted import ScriptedModel
+from runner.spec.invocation import Invocation
 from runner.spec.load import load
 from runner.web import pages, patches
 from runner.web.server import serving
@@ -184,7 +185,7 @@ def test_a_runs_page_follows_the_run_and_a_new_run_of_the_same_id(project, url):
 
 def test_a_queued_run_is_shown_and_can_be_steered_and_cancelled(project, url):
     project.spec(SPEC, maker=WORK)
-    spec = load(Path("spec.yaml"), "one")
+    spec = load(Invocation(Path("spec.yaml")), "one")
     with Journal() as journal:
         state = create_run(journal, "one", RunStarted(spec.name, spec.source, ("main",)))
         JournalRecorder(journal, state).record(Queued("night"))

@@ -32,6 +32,7 @@ from runner.journal.store import Journal
 from runner.models.purse import Purse
 from runner.report.plain import PlainView
 from runner.spec import units
+from runner.spec.invocation import Invocation
 from runner.spec.problems import Refusal
 from runner.text import plural
 from runner.workspace import sandbox
@@ -82,7 +83,6 @@ def _dollars(_: click.Context, __: click.Parameter, given: str | None) -> float 
 )
 @json_option
 def batch(
-    path: Path,
     file: Path,
     encoding: str,
     jobs: int,
@@ -97,7 +97,7 @@ def batch(
     Exits 0 if all rows pass, 4 if --max-usd stopped it, and else with the lowest other code among
     its rows.
     """
-    blueprint, view = Blueprint(path, **given), PlainView()
+    blueprint, view = Blueprint(Invocation(**given)), PlainView()
     with Journal() as journal, closing(Roster()) as roster, _alone(journal, blueprint, file, name):
         enrolment = Enrolment(
             blueprint,

@@ -4,7 +4,6 @@ import sys
 import threading
 from collections import Counter
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import click
@@ -20,6 +19,7 @@ from runner.fleet.queues.handling import Decision, Handler
 from runner.fleet.queues.protocol import Settings
 from runner.fleet.queues.table import queue_at
 from runner.spec import units
+from runner.spec.invocation import Invocation
 from runner.spec.problems import Refusal
 from runner.text import one_line
 
@@ -73,7 +73,6 @@ _SHORTEST_CLAIM, _LONGEST_CLAIM = 1, 6 * 3_600
 @click.option("--dead-letters", metavar="NAME", help="The stream or queue for tasks that fail.")
 @json_option
 def consume(
-    path: Path,
     url: str,
     jobs: int,
     until_empty: bool,
@@ -91,7 +90,7 @@ def consume(
     """
     if not _SHORTEST_CLAIM <= claim <= _LONGEST_CLAIM:
         raise Refusal("--claim is out of range: give a duration from 1s to 6h")
-    blueprint, settings = Blueprint(path, **given), Settings(claim, attempts, dead_letters)
+    blueprint, settings = Blueprint(Invocation(**given)), Settings(claim, attempts, dead_letters)
     blueprint.require_usable()
     if shared := blueprint.shared_outputs():
         raise Refusal(

@@ -3,7 +3,6 @@
 import sys
 import time
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -26,6 +25,7 @@ from runner.journal.database import JournalError
 from runner.journal.store import RUN_ID, Journal
 from runner.report import tables
 from runner.report.plain import PlainView
+from runner.spec.invocation import Invocation
 from runner.spec.problems import Refusal
 
 if TYPE_CHECKING:
@@ -56,13 +56,11 @@ _queue_option = click.option(
 @_queue_option
 @click.option("--wait", is_flag=True, help="Follow the run until it halts, and exit as it did.")
 @json_option
-def submit(
-    path: Path, wanted_id: str | None, queue: str, wait: bool, as_json: bool, **given: Any
-) -> None:
+def submit(wanted_id: str | None, queue: str, wait: bool, as_json: bool, **given: Any) -> None:
     """Queue an isolated run of SPEC for a worker."""
     dispatch.require_set_up("`looprun submit`")
     run = new_id(wanted_id)
-    spec = Blueprint(path, **given).spec_for(run, {})
+    spec = Blueprint(Invocation(**given)).spec_for(run, {})
     with Journal() as journal:
         result = queueing.submit(journal, spec, run, queue)
         if wait:
@@ -157,7 +155,7 @@ def schedule(
     dispatch.require_set_up("`looprun schedule`")
     from runner.fleet.temporal.schedules import create, order_for
 
-    made = create(order_for(name, **given), cron, time_zone, queue)
+    made = create(order_for(name, Invocation(**given)), cron, time_zone, queue)
     if as_json:
         print_json(made)
     else:

@@ -8,8 +8,10 @@ import click
 
 from runner.cli.options import spec_options
 from runner.cli.output import json_option, print_json, say
-from runner.control import doctor as doctoring
+from runner.control.doctor import machine, needs
+from runner.control.doctor.finding import Finding
 from runner.control.sketch import sketch
+from runner.spec.invocation import Invocation
 from runner.text import plural
 
 
@@ -23,7 +25,7 @@ def doctor(path: Path | None, as_json: bool, **options: Any) -> None:
     """
     if not path and any(options.values()):
         raise click.UsageError("those options change a spec: name a SPEC, or leave them out")
-    findings = doctoring.of_spec(sketch(path, **options)) if path else doctoring.of_machine()
+    findings = needs.findings(sketch(Invocation(path, **options))) if path else machine.findings()
     missing = sum(finding.status == "missing" for finding in findings)
     if as_json:
         print_json(findings)
@@ -37,12 +39,12 @@ _spec = next(parameter for parameter in doctor.params if parameter.name == "path
 _spec.required, _spec.metavar = False, "[SPEC]"
 
 
-def _line(finding: doctoring.Finding) -> str:
+def _line(finding: Finding) -> str:
     head = f"{finding.status:<8} {finding.kind:<10} {finding.name}"
     return "\n".join([head, *(f"{'':<20}{line}" for line in finding.detail.splitlines())])
 
 
-def _closing(path: Path | None, findings: list[doctoring.Finding], missing: int) -> str:
+def _closing(path: Path | None, findings: list[Finding], missing: int) -> str:
     if not path:
         return "A spec needs only some of these: `looprun doctor SPEC` says which."
     said = f"{path} lacks {plural(missing, 'thing')}." if missing else "Nothing was found missing."

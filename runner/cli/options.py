@@ -63,7 +63,7 @@ policy_option = click.option(
 
 
 def spec_options(command: _Command) -> _Command:
-    """SPEC, and all that `load` takes with it."""
+    """SPEC, and the other fields of an `Invocation`."""
     for decorate in (
         click.option(
             "-C", "workspace", type=click.Path(path_type=Path), metavar="DIR", help="The workspace."

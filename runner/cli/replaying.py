@@ -12,6 +12,7 @@ from runner.policy import replay as replaying
 from runner.policy.replay.outcome import Amounts, Ending
 from runner.report.tables import table
 from runner.spec import units
+from runner.spec.invocation import Invocation
 from runner.text import plural
 
 
@@ -29,7 +30,7 @@ def replay(runs: tuple[str, ...], as_json: bool, **given: Any) -> None:
     With no RUN, it takes the stored runs that have the spec's name. It calls no model, runs no
     command and changes nothing.
     """
-    candidate = replaying.Candidate(**given)
+    candidate = replaying.Candidate(Invocation(**given))
     with Journal() as journal:
         chosen = replaying.runs_of(journal, candidate, runs)
         found = [replaying.replay(journal, candidate, run) for run in chosen]

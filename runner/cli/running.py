@@ -1,7 +1,6 @@
 """Commands that run a spec, or its checks."""
 
 import sys
-from pathlib import Path
 from typing import Any, NoReturn
 
 import click
@@ -15,6 +14,7 @@ from runner.control.launch import new_id
 from runner.core.verdict import Round
 from runner.journal.store import Journal
 from runner.report import dry_run, narration, tables
+from runner.spec.invocation import Invocation
 from runner.spec.load import load, origins
 from runner.spec.model import Spec
 from runner.text import listing, percent, plural
@@ -30,13 +30,12 @@ from runner.text import listing, percent, plural
     help="Show the plan and the first prompt, and run nothing.",
 )
 @json_option
-def run(path: Path, wanted_id: str | None, only_plan: bool, as_json: bool, **given: Any) -> None:
+def run(wanted_id: str | None, only_plan: bool, as_json: bool, **given: Any) -> None:
     """Run SPEC until its checks pass, it needs a person, or its budget ends."""
-    run_id = new_id(wanted_id)
-    spec = load(path, run_id, **given)
+    run_id, asked = new_id(wanted_id), Invocation(**given)
+    spec = load(asked, run_id)
     if only_plan:
-        set_by = origins(path, *(given[key] for key in ("settings", "model", "agent", "policy")))
-        _show_plan(*trial.first_prompt(spec, run_id), set_by, as_json=as_json)
+        _show_plan(*trial.first_prompt(spec, run_id), origins(asked), as_json=as_json)
         return
     with Journal() as journal:
         drive(journal, lambda launcher: launcher.start(spec, run_id), as_json)
@@ -89,10 +88,10 @@ def resume(run: str, settings: dict[str, Any], as_json: bool) -> None:
 @spec_options
 @click.option("--probe", is_flag=True, help="In a copy, see which pass on empty or spoiled work.")
 @json_option
-def check(path: Path, probe: bool, as_json: bool, **given: Any) -> None:
+def check(probe: bool, as_json: bool, **given: Any) -> None:
     """Run the checks of SPEC on the files as they are. Exits 0 if all pass, else 1."""
     run_id = new_id()
-    spec = load(path, run_id, **given)
+    spec = load(Invocation(**given), run_id)
     if probe:
         _show_probe(probing.probe(spec, run_id), as_json=as_json)
     rounds = trial.check(spec, run_id)

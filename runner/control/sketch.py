@@ -12,6 +12,7 @@ from jinja2 import ChainableUndefined, UndefinedError
 from runner.spec import inputs as spec_inputs
 from runner.spec import load, rendering, schema, structure, templates
 from runner.spec.document import Document
+from runner.spec.invocation import Invocation
 from runner.spec.model import Source, Spec
 from runner.spec.problems import KeyPath, SpecError
 
@@ -27,19 +28,10 @@ class Sketch:
     variables: list[str]  # Those of `env` that its templates cannot do without.
 
 
-def sketch(
-    path: Path,
-    *,
-    inputs: Mapping[str, Any] | None = None,
-    settings: Mapping[str, Any] | None = None,
-    model: str | None = None,
-    agent: str | None = None,
-    workspace: Path | None = None,
-    policy: str | None = None,
-) -> Sketch:
-    filled = load.prepared(path, settings, model, agent, policy)
-    document = Document.stored(copy.deepcopy(filled.document.data), str(path))
-    given = spec_inputs.resolve(filled.document, inputs or {}, require=False)
+def sketch(asked: Invocation) -> Sketch:
+    filled = load.prepared(asked)
+    document = Document.stored(copy.deepcopy(filled.document.data), str(asked.path))
+    given = spec_inputs.resolve(filled.document, asked.inputs, require=False)
     filled.check({"inputs": given}, complete=False)
     found = rendering.find_templates(document)
     variables = sorted({name for template in found.values() for name in _required(template)})
@@ -50,9 +42,9 @@ def sketch(
     for where, _ in list(document.entries(("inputs",))):
         if where[-1] not in given:
             document.put(where, {"default": UNKNOWN})
-    folder = filled.workspace(workspace or _unless_known(filled.document))
+    folder = filled.workspace(asked.workspace or _unless_known(filled.document))
     source = Source(
-        path=str(path.absolute()),
+        path=str(asked.path.absolute()),
         document=document.data,
         files={UNKNOWN: {}},
         inputs=given,
@@ -81,9 +73,8 @@ def _required(template: str) -> Iterator[str]:
     for key in read:
         values: dict[str, Any] = {name: ChainableUndefined() for name, _ in used}
         values["env"] = dict.fromkeys(read - {key}, "1")
-        if isinstance(error := _fails(template, values), UndefinedError) and repr(key) in str(
-            error
-        ):
+        error = _fails(template, values)
+        if isinstance(error, UndefinedError) and repr(key) in str(error):
             yield key
 
 

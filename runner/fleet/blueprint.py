@@ -10,8 +10,10 @@ from runner.spec import inputs as spec_inputs
 from runner.spec import load, places, scripts, templates
 from runner.spec.attachments import Attachments
 from runner.spec.document import Document
+from runner.spec.invocation import Invocation
 from runner.spec.model import Spec
 from runner.spec.problems import KeyPath
+from runner.spec.resolver import Resolver
 
 
 class _Attachments(Attachments):
@@ -28,25 +30,15 @@ class _Attachments(Attachments):
 
 
 class Blueprint:
-    def __init__(
-        self,
-        path: Path,
-        *,
-        inputs: Mapping[str, Any] | None = None,
-        settings: Mapping[str, Any] | None = None,
-        model: str | None = None,
-        agent: str | None = None,
-        workspace: Path | None = None,
-        policy: str | None = None,
-    ) -> None:
-        """`inputs` serve where a run has none of its own. A spec that suits none is refused."""
-        self.path, self.inputs, self._workspace = path, inputs or {}, workspace
-        isolated = {**(settings or {}), "workspace.isolate": True}
-        self._prepared = load.prepared(path, isolated, model, agent, policy)
+    def __init__(self, asked: Invocation) -> None:
+        """Its `inputs` serve where a run has none of its own. A spec that suits none is refused."""
+        self.path, self.inputs, self._workspace = asked.path, asked.inputs, asked.workspace
+        isolated = {**asked.settings, "workspace.isolate": True}
+        self._prepared = load.prepared(replace(asked, settings=isolated))
         self._sound_scripts: set[str] = set()
         first = self._resolver({})
         first.look_over(whole=True)
-        self.workspace = first.workspace(workspace)
+        self.workspace = first.workspace(asked.workspace)
         self._files = first.attachments.files
         self.declared: dict[str, dict[str, Any]] = first.document.get(("inputs",), {})
 
@@ -80,7 +72,7 @@ class Blueprint:
         resolver = self._resolver({**self._files, **(files or {})})
         return resolver.resolve({**self.inputs, **inputs}, run, self._workspace)
 
-    def _resolver(self, files: dict[str, Any]) -> load.Resolver:
+    def _resolver(self, files: dict[str, Any]) -> Resolver:
         # Only the values are filled in. Their positions, which are far more, can be shared.
         document: Document = copy.copy(self._prepared.document)
         document.data, document.problems = copy.deepcopy(document.data), [*document.problems]

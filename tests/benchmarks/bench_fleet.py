@@ -20,6 +20,8 @@ from pathlib import Path
 
 import psutil
 
+from runner.spec.invocation import Invocation
+
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from runner.control import queueing
@@ -76,7 +78,7 @@ class Bench:
             model = f"script/{script}"
         (path := self.base / f"{name}.yaml").write_text(json.dumps(SPEC | {"model": model}))
         settings = {"brakes.repeats": 100}
-        blueprint = Blueprint(path, workspace=self.base / "work", settings=settings)
+        blueprint = Blueprint(Invocation(path, workspace=self.base / "work", settings=settings))
         with Journal() as journal:
             for run in (f"{name}-{number}" for number in range(count)):
                 queueing.submit(journal, blueprint.spec_for(run, {}), run, queue)

@@ -22,6 +22,7 @@ from runner.control.launch import Launcher, survey_workspace
 from runner.journal.store import Journal
 from runner.loop import prepare
 from runner.spec import load
+from runner.spec.invocation import Invocation
 
 FOLDERS, FILES, REPEATS = 1_000, 20, 21
 SPEC = {"goal": "Go", "model": "script/replies.yaml", "checks": [{"shell": "test -e done"}]}
@@ -80,7 +81,7 @@ def steps() -> None:
     paths, pairs = plant(), []
     with Journal() as journal, journal.own("bench"):
         launcher = Launcher(journal)
-        spec, recorder = launcher.create(load.load(Path("spec.yaml"), "bench"), "bench")
+        spec, recorder = launcher.create(load.load(Invocation(Path("spec.yaml")), "bench"), "bench")
         walks = timed(survey_workspace, spec, journal.home)
         with launcher.runtime(spec, recorder) as runtime:
             first = timed(prepare, runtime)

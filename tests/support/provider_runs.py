@@ -5,6 +5,7 @@ from pathlib import Path
 from runner.control.launch import Launcher, new_id
 from runner.core.ports import Watcher
 from runner.journal.store import Journal
+from runner.spec.invocation import Invocation
 from runner.spec.load import load
 from support.provider import FORMATS
 
@@ -28,7 +29,7 @@ def run_watched(project, spec, viewer):
     project.spec(spec)
     run = new_id()
     with Journal() as journal:
-        return Launcher(journal, viewer).start(load(Path("spec.yaml"), run), run)
+        return Launcher(journal, viewer).start(load(Invocation(Path("spec.yaml")), run), run)
 
 
 class Wire:

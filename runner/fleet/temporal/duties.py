@@ -5,7 +5,6 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 
 from runner.control import queueing
 from runner.control.launch import Launcher
@@ -52,7 +51,7 @@ class Duties:
 
     def _fire(self, run: str, order: Order, journal: Journal) -> bool:
         if not journal.exists(run):
-            spec = blueprint_of(order).spec_for(run, {})
+            spec = Blueprint(order.invocation()).spec_for(run, {})
             queueing.submit(journal, spec, run, self.queue)
             self.log(f"run {run}: queued by the schedule {order.schedule}")
         return True
@@ -84,18 +83,6 @@ class Duties:
         discard_if_delivered(journal, result)
         self.log(f"run {run}: {result.status} ({result.reason})")
         return True
-
-
-def blueprint_of(order: Order) -> Blueprint:
-    return Blueprint(
-        Path(order.path),
-        inputs=order.inputs,
-        settings=order.settings,
-        model=order.model,
-        agent=order.agent,
-        workspace=Path(order.workspace) if order.workspace else None,
-        policy=order.policy,
-    )
 
 
 def _take_up(launcher: Launcher, state: State, attempt: int) -> Result:

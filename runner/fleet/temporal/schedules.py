@@ -1,21 +1,18 @@
 """Making, listing and removing schedules. Temporal keeps them, and reads their cron lines."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import replace
 from datetime import datetime
-from pathlib import Path
-from typing import Any
 
 from msgspec import Struct
 from temporalio import client as temporal
 from temporalio.service import RPCError, RPCStatusCode
 
 from runner import dispatch
-from runner.fleet.temporal.duties import blueprint_of
+from runner.fleet.blueprint import Blueprint
 from runner.fleet.temporal.workflows import FIRING_WORKFLOW, Order, run_of_firing
 from runner.journal.store import RUN_ID
 from runner.spec import load
+from runner.spec.invocation import Invocation
 from runner.spec.problems import Refusal
 
 _LONGEST_NAME = 80  # Leaves room in a run's id for the time.
@@ -33,38 +30,26 @@ class Scheduled(Struct, frozen=True):
     problem: str | None  # Why that firing made none.
 
 
-def order_for(
-    name: str | None,
-    path: Path,
-    *,
-    inputs: Mapping[str, Any],
-    settings: Mapping[str, Any],
-    model: str | None,
-    agent: str | None,
-    workspace: Path | None,
-    policy: str | None,
-) -> Order:
+def order_for(name: str | None, asked: Invocation) -> Order:
     """Refuses what a firing would, and pins what this folder and this environment lend to it."""
-    policy = policy or os.environ.get("LOOPRUN_POLICY")
-    place = str(workspace) if workspace else None
-    order = Order("", str(path), dict(inputs), dict(settings), model, agent, place, policy)
-    spec = blueprint_of(order).spec_for("scheduled", {})
+    spec = Blueprint(asked).spec_for("scheduled", {})
     name, source = name or spec.name, spec.source
     if not RUN_ID.fullmatch(name) or len(name) > _LONGEST_NAME:
         raise Refusal(
             f"`{name}` cannot be a schedule's name: give --id up to {_LONGEST_NAME} letters, "
             "digits, - _ and ."
         )
-    written = load.origins(path, settings, model, agent, policy)
+    written = load.origins(asked)
     lent = {key: value for key, (value, origin) in written.items() if origin == "LOOPRUN_MODEL"}
-    return replace(
-        order,
+    has_own_model = asked.model and "models.maker" in written
+    return Order(
         schedule=name,
         path=source.path,
-        inputs={key: source.inputs[key] for key in inputs},
-        settings=(lent if os.environ.get("LOOPRUN_MODEL") else {}) | order.settings,
-        model=written["models.maker"][0] if model and "models.maker" in written else model,
-        workspace=source.workspace if workspace or "workspace.path" not in written else None,
+        inputs={key: source.inputs[key] for key in asked.inputs},
+        settings={**(lent if os.environ.get("LOOPRUN_MODEL") else {}), **asked.settings},
+        model=written["models.maker"][0] if has_own_model else asked.model,
+        agent=asked.agent,
+        workspace=source.workspace if asked.workspace or "workspace.path" not in written else None,
         policy=source.policy.path if source.policy else None,
     )
 

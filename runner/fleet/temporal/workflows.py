@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from typing import Any, ClassVar
 
 from temporalio import workflow
 from temporalio.common import RetryPolicy, SearchAttributeKey
 
 from runner import dispatch
+from runner.spec.invocation import Invocation
 
 CARRY_ON = "looprun.carry_on"
 FIRE = "looprun.fire"
@@ -32,6 +34,12 @@ class Order:
     agent: str | None
     workspace: str | None
     policy: str | None
+
+    def invocation(self) -> Invocation:
+        folder = Path(self.workspace) if self.workspace else None
+        return Invocation(
+            Path(self.path), self.inputs, self.settings, self.model, self.agent, folder, self.policy
+        )
 
 
 def run_of_firing(schedule: str, at: datetime) -> str:

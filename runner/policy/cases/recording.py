@@ -19,6 +19,7 @@ from runner.models.registry import Models
 from runner.policy.cases import overlay, running
 from runner.policy.cases.suite import SUFFIXES
 from runner.spec import load, yaml12
+from runner.spec.invocation import Invocation
 from runner.spec.model import HttpCheck
 from runner.spec.problems import KeyPath, Refusal, dotted
 from runner.workspace import environment, tree
@@ -73,7 +74,7 @@ class _Recording:
     def _settings(self) -> Data:
         """What `--set`, `--model` and later edits have made different from the spec's file."""
         source = self.state.source
-        written = load.origins(Path(source.path), None, None, None, None)
+        written = load.origins(Invocation(Path(source.path)))
         values = {key: value for key, (value, _) in written.items()}
         found = dict(_differing(source.document, values, ()))
         # Which model it was matters only to its price, and `prices` gives that.

@@ -4,11 +4,11 @@ import os
 import re
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import groupby
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -24,6 +24,7 @@ from runner.policy.cases.stage import GIT_PLACES, Stage
 from runner.policy.cases.suite import Case
 from runner.spec import load
 from runner.spec.build import parts
+from runner.spec.invocation import Invocation
 from runner.spec.model import Spec
 from runner.spec.problems import Failure, KeyPath, Problem, Refusal, SpecError, dotted
 from runner.workspace import editable, tree
@@ -94,18 +95,15 @@ def _original(case: Case, given: Path | None) -> Path:
     if folder := given or case.workspace:
         return folder.resolve()
     try:
-        return _loaded(case.spec, case.inputs, case.set, None).workspace.path
+        return _loaded(case, case.spec, None).workspace.path
     except SpecError:
         # It may need the case's `files`. If not, loading it in the copy says what is wrong.
         return Path.cwd()
 
 
-def _loaded(
-    path: Path, inputs: Mapping[str, Any], settings: Mapping[str, Any], workspace: Path | None
-) -> Spec:
-    return with_placeholders(
-        lambda: load.load(path, RUN_ID, inputs=inputs, settings=settings, workspace=workspace)
-    )
+def _loaded(case: Case, path: Path, workspace: Path | None) -> Spec:
+    asked = Invocation(path, case.inputs, case.set, workspace=workspace)
+    return with_placeholders(lambda: load.load(asked, RUN_ID))
 
 
 def with_placeholders(loading: Callable[[], Spec]) -> Spec:
@@ -128,7 +126,7 @@ def _perform(case: Case, stage: Stage, observer: Observer) -> tuple[Result, list
     with ExitStack() as stack:
         stack.enter_context(_blaming_the_original(stage))
         with stage.among_its_neighbours():
-            spec = _loaded(stage.place_of(case.spec), case.inputs, case.set, stage.root)
+            spec = _loaded(case, stage.place_of(case.spec), stage.root)
         home = Path(tempfile.mkdtemp(dir=stage.scratch))
         stack.callback(tree.remove, home)
         if spec.workspace.setup:

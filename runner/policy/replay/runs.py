@@ -1,7 +1,7 @@
 """Which runs to replay, and the two specs of each: its own, and the one on trial."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from runner.policy.replay.outcome import CannotKnow, Replayed, compared, ending_
 from runner.policy.replay.side import Side, rebuilt
 from runner.policy.replay.walk import Walk
 from runner.spec import load
+from runner.spec.invocation import Invocation
 from runner.spec.model import Source, Spec
 from runner.spec.overrides import EMBEDDED_DEFAULT
 from runner.spec.problems import Refusal
@@ -22,37 +23,23 @@ from runner.spec.problems import Refusal
 
 @dataclass(frozen=True)
 class Candidate:
-    """A spec's file, with what the command line changes in it."""
+    """The spec that is on trial."""
 
-    path: Path
-    settings: dict[str, Any]
-    model: str | None = None
-    agent: str | None = None
-    policy: str | None = None
+    asked: Invocation
     models: Models = field(default_factory=Models)
 
     def for_run(self, run: str, source: Source) -> Spec:
-        def loaded(settings: dict[str, Any]) -> Spec:
-            return load.load(
-                self.path,
-                run,
-                inputs=source.inputs,
-                settings=settings,
-                model=self.model,
-                agent=self.agent,
-                policy=self.policy,
-                workspace=Path(source.workspace) if os.path.isdir(source.workspace) else Path.cwd(),
-            )
-
-        spec, as_it_ran = loaded(self.settings), {}
+        folder = Path(source.workspace) if os.path.isdir(source.workspace) else Path.cwd()
+        asked = replace(self.asked, inputs=source.inputs, workspace=folder)
+        spec, as_it_ran = load.load(asked, run), {}
         # A spec that names no model is about whichever the run was given.
-        if not self.model and _maker(spec.source) == EMBEDDED_DEFAULT and _maker(source):
+        if not asked.model and _maker(spec.source) == EMBEDDED_DEFAULT and _maker(source):
             as_it_ran["models.maker"] = _maker(source)
         # Batches and workers isolate a run whose spec does not say.
         if _isolate(spec.source) is None and _isolate(source):
             as_it_ran["workspace.isolate"] = True
         if as_it_ran:
-            spec = loaded(self.settings | as_it_ran)
+            spec = load.load(replace(asked, settings={**asked.settings, **as_it_ran}), run)
         return admit(spec, run, self.models)[0]
 
 
@@ -66,13 +53,7 @@ def _isolate(source: Source) -> Any:
 
 def runs_of(journal: Journal, candidate: Candidate, references: tuple[str, ...]) -> list[str]:
     """Those that are named, or else all that have the spec's name. A wrong spec is refused."""
-    outline = sketch(
-        candidate.path,
-        settings=candidate.settings,
-        model=candidate.model,
-        agent=candidate.agent,
-        policy=candidate.policy,
-    )
+    outline = sketch(candidate.asked)
     if references:
         return list(dict.fromkeys(map(journal.find, references)))
     name = outline.spec.name

@@ -10,6 +10,7 @@ from importlib import metadata
 from pathlib import Path
 
 from runner.control import trial
+from runner.spec.invocation import Invocation
 from runner.spec.load import load
 
 CHECK, SUFFIX, TOKENS = "check_code.py", "py", 2_500
@@ -54,5 +55,5 @@ def _statements(test, function):
 def is_right(workspace: Path, inputs, key):
     """By the same check, in the same sandbox, with all the tests."""
     given = inputs | {"tests": key}
-    spec = load(workspace / "spec.yaml", "scoring", inputs=given, workspace=workspace)
+    spec = load(Invocation(workspace / "spec.yaml", given, workspace=workspace), "scoring")
     return trial.check(spec, "scoring")["main"].passed
