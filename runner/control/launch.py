@@ -31,7 +31,7 @@ from runner.spec import build, load
 from runner.spec.model import Source, Spec, declared_name
 from runner.spec.plans import Unfillable
 from runner.spec.problems import Failure, Refusal
-from runner.tools import table
+from runner.tools import declared
 from runner.workspace import environment, lock, sandbox
 from runner.workspace.guard import Guard
 from runner.workspace.ignore import IgnoreRules
@@ -211,7 +211,7 @@ class Launcher:
         spec, notices = admit(spec, run, self.models, with_makers=with_makers)
         if with_makers:
             notices += agents.admit(spec)
-            notices += table.admit(spec)
+            notices += declared.admit(spec)
             notices += recall.admit(spec)
             require_goals_to_fit(spec, self.models)
         return spec, notices

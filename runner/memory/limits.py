@@ -42,9 +42,8 @@ def goal_bytes(subgoal: SubGoal) -> int:
 
 
 def require_goals_to_fit(spec: Spec, models: Models) -> None:
-    stronger = [rule.maker for rule in spec.handoff if rule.maker]
     for subgoal in spec.subgoals.values():
-        for maker in (subgoal.maker, *stronger):
+        for maker in (subgoal.maker, *spec.retry_makers()):
             if problem := goal_misfit(spec, subgoal, maker, models):
                 own = subgoal.goal != spec.goal and size(subgoal.goal) > size(spec.goal)
                 where = ("subgoals", subgoal.name, "goal") if own else ("goal",)

@@ -2,10 +2,9 @@
 
 import math
 
-from runner.models.fallbacks import with_fallbacks
 from runner.models.registry import Models
 from runner.spec import load
-from runner.spec.model import ModelSpec, Spec
+from runner.spec.model import ModelSpec, Spec, with_fallbacks
 from runner.spec.overrides import EMBEDDED_DEFAULT
 from runner.spec.problems import KeyPath
 
@@ -19,7 +18,7 @@ def admit(
     spec: Spec, run: str, models: Models, *, with_makers: bool = True
 ) -> tuple[Spec, list[str]]:
     """The spec to run, and what the user should be told about it."""
-    used = with_fallbacks([*spec.judges(), *(spec.working_models() if with_makers else ())])
+    used = spec.chat_models() if with_makers else with_fallbacks(spec.judges())
     unpriced = [model.name for model in used if not models[model].profile.tariff.tiers]
     notices = _advice(spec) if with_makers else []
     if not unpriced:

@@ -37,7 +37,7 @@ class EmbeddedModel:
                 '(`pip install ".[embedded]"` in looprun\'s checkout), or name a hosted model, '
                 "as in `--model anthropic/claude-sonnet-4-5`, with its key in the environment."
             )
-        self._place = spec.name.removeprefix("embedded/")
+        self._place = spec.place
         self._is_folder = self._place.startswith(("/", "."))
         # The engine would take a folder that is not there for a repository, and try to fetch it.
         if self._is_folder and not Path(self._place, "config.json").is_file():

@@ -37,7 +37,7 @@ class Engine(Protocol):
 
 
 def admit(spec: Spec, model: ModelSpec) -> list[str]:
-    in_process = model.name.startswith("embedded/")
+    in_process = model.engine == "embedded"
     if not all(map(importlib.util.find_spec, ["usearch", *["fastembed"] * in_process])):
         fix = extras.how_to_install("recall")
         raise load.blame(spec.source, _WHERE, f"this needs an extra that is not installed: {fix}")
@@ -138,9 +138,9 @@ class Embedder:
 
 def _engine(model: ModelSpec) -> Engine:
     # Imported on demand: litellm alone takes seconds.
-    if model.name.startswith("script/"):
+    if model.engine == "script":
         raise ModelError("lasting", "a script gives no vectors, so name an embedding model")
-    if model.name.startswith("embedded/"):
+    if model.engine == "embedded":
         from runner.models.embedding_onnx import OnnxEngine
 
         return OnnxEngine(model)

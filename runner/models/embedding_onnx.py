@@ -29,7 +29,7 @@ class OnnxEngine:
     tariff: Tariff | None = None
 
     def __init__(self, spec: ModelSpec) -> None:
-        self._place = spec.name.removeprefix("embedded/")
+        self._place = spec.place
         self._is_folder = self._place.startswith(("/", "."))
         self._pooling = spec.params.get("pooling", "mean")
         if self._pooling not in _POOLINGS or spec.params.keys() - {"pooling"}:

@@ -1,10 +1,9 @@
 """Which of a model and its fallbacks to ask, given which of them have failed lately."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from time import monotonic
 
-from runner.spec.model import ModelSpec
+from runner.spec.model import ModelSpec, with_fallbacks
 
 _FIRST_REST, _LONGEST_REST = 120, 1_800
 
@@ -14,10 +13,6 @@ Account = tuple[str, str | None, str | None]
 def account(model: ModelSpec) -> Account:
     """A second address or a second key may well work while the first does not."""
     return model.name, model.api_base, model.api_key_env
-
-
-def with_fallbacks(models: Iterable[ModelSpec]) -> list[ModelSpec]:
-    return [each for model in models for each in (model, *with_fallbacks(model.fallbacks))]
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from runner.core.ports import OverBudget, Recorder, RunError
 from runner.models import replies, retries
 from runner.models.background import Background
 from runner.models.concessions import Concessions
-from runner.models.fallbacks import Outages, with_fallbacks
+from runner.models.fallbacks import Outages
 from runner.models.feed import Feed
 from runner.models.pacing import Pacer
 from runner.models.protocol import Attempt, ModelError
@@ -56,7 +56,7 @@ class Meter:
         self.models = models
         self.deadline = Deadline(spec, recorder)
         self.background = Background(self.deadline.poll)
-        self.pacer = Pacer(with_fallbacks([*spec.working_models(), *spec.judges()]))
+        self.pacer = Pacer(spec.chat_models())
         self._outages = Outages()
         self._concessions = Concessions()
 
@@ -115,7 +115,7 @@ class Meter:
 
     @contextmanager
     def _turn_at(self, model: ModelSpec) -> Iterator[None]:
-        if not model.name.startswith("embedded/"):
+        if model.engine != "embedded":
             yield
             return
         while not _EMBEDDED.acquire(timeout=0.05):

@@ -23,11 +23,11 @@ class Models:
 
 def _open(spec: ModelSpec) -> Model:
     # Imported on demand: litellm alone takes seconds.
-    if spec.name.startswith("script/"):
+    if spec.engine == "script":
         from runner.models.scripted import ScriptedModel
 
         return ScriptedModel(spec)
-    if spec.name.startswith("embedded/"):
+    if spec.engine == "embedded":
         from runner.models.embedded import EmbeddedModel
 
         return EmbeddedModel(spec)

@@ -17,7 +17,7 @@ _DETAILS = {"text", "calls", "cut_off", "usage"}
 class ScriptedModel:
     def __init__(self, spec: ModelSpec, replies: dict[str, list[Any]] | None = None) -> None:
         if replies is None:
-            replies = scripts.read(Path(spec.name.removeprefix("script/")))
+            replies = scripts.read(Path(spec.place))
         self.replies = replies
         self.profile = profile_for(spec, window=200_000, tariff=FREE)
 

@@ -1,6 +1,7 @@
 """The spec as the interpreter reads it: templates filled in, defaults applied, units made plain."""
 
 import shlex
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
@@ -38,6 +39,17 @@ class ModelSpec(Frozen, frozen=True):
     params: dict[str, Any]
     rpm: float | None = None
     fallbacks: tuple["ModelSpec", ...] = ()
+
+    @property
+    def engine(self) -> str:
+        """`script`, `embedded`, or else `hosted` for all that litellm reaches."""
+        prefix, slash, _ = self.name.partition("/")
+        return prefix if slash and prefix in ("script", "embedded") else "hosted"
+
+    @property
+    def place(self) -> str:
+        """The file of a script, or the repository or the folder of an embedded model."""
+        return self.name.partition("/")[2]
 
 
 class AgentSpec(Frozen, frozen=True):
@@ -320,8 +332,11 @@ class Spec(Frozen, frozen=True):
     audit_sample: float
 
     def makers(self) -> list[Maker]:
-        stronger = [rule.maker for rule in self.handoff if rule.maker]
-        return [*(subgoal.maker for subgoal in self.subgoals.values()), *stronger]
+        return [*(subgoal.maker for subgoal in self.subgoals.values()), *self.retry_makers()]
+
+    def retry_makers(self) -> list[Maker]:
+        """Those that a handoff rule may put in any sub-goal's charge."""
+        return [rule.maker for rule in self.handoff if rule.maker]
 
     def agents(self) -> list[AgentSpec]:
         return [maker for maker in self.makers() if isinstance(maker, AgentSpec)]
@@ -333,6 +348,12 @@ class Spec(Frozen, frozen=True):
 
     def judges(self) -> list[ModelSpec]:
         return [check.model for check in self.checks() if isinstance(check, JudgeCheck)]
+
+    def chat_models(self) -> list[ModelSpec]:
+        return with_fallbacks([*self.working_models(), *self.judges()])
+
+    def declared_tools(self) -> list[CommandTool | McpServer]:
+        return [tool for subgoal in self.subgoals.values() for tool in subgoal.declared_tools]
 
     def checks(self) -> list[Check]:
         return [check for subgoal in self.subgoals.values() for check in subgoal.checks]
@@ -364,3 +385,7 @@ def show_command(command: Command) -> str:
     if isinstance(command, str):
         return command
     return shlex.join(word.template if isinstance(word, FromEnv) else word for word in command)
+
+
+def with_fallbacks(models: Iterable[ModelSpec]) -> list[ModelSpec]:
+    return [each for model in models for each in (model, *with_fallbacks(model.fallbacks))]

@@ -19,8 +19,7 @@ _RESERVED = ("give_up", "delegate")
 
 def admit(spec: Spec) -> list[str]:
     """Refuse tools that cannot work, and say what the user should know of the others."""
-    declared = [each for subgoal in spec.subgoals.values() for each in subgoal.declared_tools]
-    if any(isinstance(each, McpServer) for each in declared):
+    if any(isinstance(each, McpServer) for each in spec.declared_tools()):
         _require_mcp(spec)
     if not (withheld := sorted(environment.for_one_tool(spec) - spec.workspace.env.keys())):
         return []

@@ -8,7 +8,7 @@ from typing import Any
 from runner.core.messages import ToolCall
 from runner.runtime import Runtime
 from runner.spec import user_schemas
-from runner.spec.model import Spec, SubGoal
+from runner.spec.model import SubGoal
 from runner.spec.problems import quoted
 from runner.text import one_line
 from runner.tools import declared
@@ -21,11 +21,6 @@ from runner.workspace import files
 from runner.workspace.workspace import OutOfBounds
 
 BUILT_IN = {tool.offer.name: tool for tool in (read, write, edit, search, shell, give_up)}
-
-
-def admit(spec: Spec) -> list[str]:
-    """What the user should know before a run with these tools. Raises if one cannot work."""
-    return declared.admit(spec)
 
 
 def offered(runtime: Runtime, subgoal: SubGoal) -> dict[str, Tool]:

@@ -43,8 +43,7 @@ class Inherited:
 
 def inherited(spec: Spec) -> Inherited:
     dropped = ["PYTHONPYCACHEPREFIX", *(f"INPUT_{name.upper()}" for name in spec.source.inputs)]
-    declared = (each for subgoal in spec.subgoals.values() for each in subgoal.declared_tools)
-    for tool in (each for each in declared if isinstance(each, CommandTool)):
+    for tool in (each for each in spec.declared_tools() if isinstance(each, CommandTool)):
         dropped += [f"ARG_{name.upper()}" for name in tool.parameters["properties"]]
     values = keys.without_keys(os.environ, [*spec.key_variables, *dropped])
     return Inherited(values, for_one_tool(spec))

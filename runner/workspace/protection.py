@@ -11,7 +11,7 @@ from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 from runner.core.ports import Blobs
 from runner.spec import plans
-from runner.spec.model import Check, Command, JudgeCheck, ShellCheck, Spec
+from runner.spec.model import Check, Command, JudgeCheck, ModelSpec, ShellCheck, Spec
 from runner.spec.paths import rooted
 from runner.workspace import check_scripts, shared_files
 from runner.workspace.ignore import patterns
@@ -88,8 +88,8 @@ class Protection:
         self._spec_files = self._inside(written)
         self._outputs = {os.path.normpath(g.output) for g in spec.declared.values() if g.output}
 
-        models = (model.name for model in (*spec.makers(), *spec.judges()))
-        replies = [Path(name[len("script/") :]) for name in models if name.startswith("script/")]
+        models = (each for each in (*spec.makers(), *spec.judges()) if isinstance(each, ModelSpec))
+        replies = [Path(model.place) for model in models if model.engine == "script"]
         used = [path for check, goal in aims for path in self._files_of(check, goal)]
         existing = [*map(exactly, self._inside(replies) + used)]
         linters = (LINTER_CONFIGURATION.get(word, ()) for word in self._words)

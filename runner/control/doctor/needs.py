@@ -23,7 +23,6 @@ from runner.makers.agents import admission as agent_admission
 from runner.makers.agents.table import program_of
 from runner.memory import recall
 from runner.models.admission import admit
-from runner.models.fallbacks import with_fallbacks
 from runner.models.protocol import ModelError
 from runner.models.registry import Models
 from runner.spec.model import (
@@ -39,7 +38,7 @@ from runner.spec.model import (
     Spec,
 )
 from runner.spec.problems import Failure
-from runner.tools import table
+from runner.tools import declared
 from runner.workspace import environment, sandbox
 
 _DEPENDS = "it depends on an input or a variable that has no value yet"
@@ -66,23 +65,19 @@ def _only(spec: Spec, maker: Maker) -> Spec:
     subgoals = {
         name: replace(subgoal, maker=maker, summarizer=None, checks=())
         for name, subgoal in spec.subgoals.items()
-        if isinstance(maker, ModelSpec) or maker == subgoal.maker or maker in _stronger(spec)
+        if isinstance(maker, ModelSpec) or maker in (subgoal.maker, *spec.retry_makers())
     }
     return replace(spec, subgoals=subgoals, handoff=())
 
 
-def _stronger(spec: Spec) -> list[Maker | None]:
-    return [rule.maker for rule in spec.handoff]
-
-
 def _models(spec: Spec) -> Iterator[Finding]:
     models = Models()
-    for model in with_fallbacks([*spec.working_models(), *spec.judges()]):
+    for model in spec.chat_models():
         if model.name == UNKNOWN:
             yield Finding("model", "a model", "unknown", _DEPENDS)
             continue
         yield (opened := tried("model", model.name, partial(_open, models, model)))
-        if opened.status == "ok" and not model.name.startswith(("script/", "embedded/")):
+        if opened.status == "ok" and model.engine == "hosted":
             yield _key(model)
             alone = _only(spec, replace(model, fallbacks=()))
             yield tried("price", model.name, partial(_price, alone, models))
@@ -176,9 +171,8 @@ def _program(
 
 
 def _tools(spec: Spec) -> Iterator[Finding]:
-    declared = (tool for subgoal in spec.subgoals.values() for tool in subgoal.declared_tools)
-    if any(isinstance(tool, McpServer) for tool in declared):
-        yield tried("extra", "mcp", partial(table.admit, spec))
+    if any(isinstance(tool, McpServer) for tool in spec.declared_tools()):
+        yield tried("extra", "mcp", partial(declared.admit, spec))
 
 
 def _commits(spec: Spec) -> Iterator[Finding]:

@@ -22,7 +22,6 @@ from runner.journal.store import Journal
 from runner.makers.agents.spend import usd_cap_set_by_the_user
 from runner.makers.agents.table import program_of
 from runner.memory.limits import require_goals_to_fit
-from runner.models.fallbacks import with_fallbacks
 from runner.spec import load
 from runner.spec.model import ApplyCommit, GitCommit, Spec
 from runner.spec.problems import Problem, Refusal, SpecError
@@ -168,7 +167,7 @@ class Enrolment:
         self._admitted = needs
 
     def _require_prices(self, spec: Spec) -> None:
-        for model in with_fallbacks([*spec.working_models(), *spec.judges()]):
+        for model in spec.chat_models():
             if not self.launcher.models[model].profile.tariff.tiers:
                 raise Refusal(
                     f"the price of {model.name} is unknown, so --max-usd cannot be kept: give the "

@@ -16,11 +16,10 @@ from runner.spec.problems import Refusal
 def admit(spec: Spec) -> list[str]:
     """What the user should know before a run with agents."""
     notices = []
-    stronger = [rule.maker for rule in spec.handoff]
     for agent in dict.fromkeys(spec.agents()):
         _require_installed(spec, agent)
         for subgoal in spec.subgoals.values():
-            if agent in (subgoal.maker, *stronger):
+            if agent in (subgoal.maker, *spec.retry_makers()):
                 notices += _blind_caps(spec, subgoal.name, agent)
     if spec.agents() and spec.workspace.sandbox != "none":
         notices.append("An agent program runs outside the sandbox, which confines only the checks.")

@@ -86,9 +86,7 @@ class _Recording:
 
     def _prices(self) -> Data:
         used = [*self.spec.working_models(), *self.spec.judges()] if self.counts_spend else []
-        hosted = (
-            m for m in used if not m.price and not m.name.startswith(("script/", "embedded/"))
-        )
+        hosted = (model for model in used if model.engine == "hosted" and not model.price)
         tiers = {model.name: Models()[model].profile.tariff.tiers for model in hosted}
         return {name: msgspec.to_builtins(found[0][1]) for name, found in tiers.items() if found}
 

@@ -72,7 +72,7 @@ class Rehearsal(Launcher):
         return super()._admit(self._spec(spec), run, **options)
 
     def _spec(self, spec: Spec) -> Spec:
-        any_agent = any(isinstance(rule.maker, AgentSpec) for rule in spec.handoff)
+        any_agent = any(isinstance(maker, AgentSpec) for maker in spec.retry_makers())
         return replace(
             spec,
             subgoals={name: self._subgoal(each, any_agent) for name, each in spec.subgoals.items()},

@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from runner.core import budget
 from runner.core import events as ev
 from runner.core.budget import Cap, Demand
-from runner.models.fallbacks import with_fallbacks
 from runner.models.registry import Models
 from runner.policy.replay.outcome import CannotKnow
 from runner.policy.replay.side import Side
-from runner.spec.model import JudgeCheck, Maker, ModelSpec
+from runner.spec.model import JudgeCheck, Maker, ModelSpec, with_fallbacks
 
 _SPEND = ("tokens", "usd")
 # How the meter and the summarizer remark that a cap has changed a run's course without ending it.
