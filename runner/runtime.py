@@ -1,7 +1,7 @@
 """What checks, tools and makers are handed while a run executes."""
 
-from collections.abc import Callable, Hashable
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Callable, Hashable, Mapping
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
@@ -29,6 +29,10 @@ class Resources(ExitStack):
             self._open[key] = self.enter_context(opener())
         return cast(_T, self._open[key])
 
+    def once(self, key: Hashable, make: Callable[[], _T]) -> _T:
+        """For what needs no closing."""
+        return self.get(key, lambda: nullcontext(make()))
+
 
 @dataclass(frozen=True)
 class Runtime:
@@ -39,6 +43,8 @@ class Runtime:
     meter: Meter
     resources: Resources = field(default_factory=Resources)
     origin: Origin = field(default_factory=Origin)
+    # By kind of check or commit, what `looprun test` calls in place of the real thing.
+    stand_ins: Mapping[type, Callable[..., Any]] = field(default_factory=dict)
 
     @property
     def state(self) -> State:

@@ -28,7 +28,7 @@ class Claims:
         return lock.holding(original, _PATIENCE)
 
     def govern(self, runtime: Runtime) -> None:
-        runtime.resources.get(Claims, lambda: nullcontext(self))
+        runtime.resources.once(Claims, lambda: self)
 
 
 class _OutsideItsBatch(Claims):
@@ -58,4 +58,4 @@ class _OutsideItsBatch(Claims):
 def claims_of(runtime: Runtime) -> Claims:
     files = runtime.state.files
     own = _OutsideItsBatch(files, files.shared_since) if files.shared_since else Claims()
-    return runtime.resources.get(Claims, lambda: nullcontext(own))
+    return runtime.resources.once(Claims, lambda: own)

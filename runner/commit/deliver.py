@@ -27,7 +27,7 @@ def deliver(runtime: Runtime, key: str, commit: Commit) -> None:
     recorder.watcher.on_activity("delivering")
     recorder.record(CommitStarted(key))
     try:
-        outcome = KINDS[type(commit)](commit, job)
+        outcome = runtime.stand_ins.get(type(commit), KINDS[type(commit)])(commit, job)
     except RunError:
         recorder.record(CommitFailed(key))
         raise

@@ -1,7 +1,5 @@
 """The tools that a spec adds: its commands, and those of its MCP servers."""
 
-from contextlib import nullcontext
-
 from runner import extras
 from runner.core.ports import RunError
 from runner.runtime import Runtime
@@ -43,7 +41,7 @@ def _require_mcp(spec: Spec) -> None:
 
 
 def offered(runtime: Runtime, subgoal: SubGoal) -> dict[str, Tool]:
-    runtime.resources.get("declared tools", lambda: nullcontext(_try_all(runtime)))
+    runtime.resources.once("declared tools", lambda: _try_all(runtime))
     return _remembered(runtime, subgoal)
 
 
@@ -57,7 +55,7 @@ def _try_all(runtime: Runtime) -> bool:
 
 def _remembered(runtime: Runtime, subgoal: SubGoal) -> dict[str, Tool]:
     key = ("declared tools", subgoal.name)
-    return runtime.resources.get(key, lambda: nullcontext(_gather(runtime, subgoal)))
+    return runtime.resources.once(key, lambda: _gather(runtime, subgoal))
 
 
 def _gather(runtime: Runtime, subgoal: SubGoal) -> dict[str, Tool]:
@@ -73,7 +71,7 @@ def _add_tools_of(
 ) -> None:
     from runner.tools.mcp_tools import Server  # The SDK is an extra, and takes a second to import.
 
-    server = runtime.resources.get(repr(declared), lambda: nullcontext(Server(runtime, declared)))
+    server = runtime.resources.once(repr(declared), lambda: Server(runtime, declared))
     for tool in server.tools:
         # Renaming one would let it slip past a `before_tool` rule that names it.
         if (name := tool.offer.name) in tools or name in taken:

@@ -71,7 +71,7 @@ def _search(runtime: Runtime, index: Index, query: str) -> list[Hit]:
         return by_words
     from runner.memory.recall import meaning  # It needs the extra.
 
-    vectors = runtime.resources.get(meaning.Vectors, partial(meaning.opened, runtime, index))
+    vectors = runtime.resources.once(meaning.Vectors, lambda: meaning.Vectors(runtime, index))
     by_meaning = vectors.search(query, _DEEPEST)
     scores: dict[int, float] = defaultdict(float)
     for ranking in (by_meaning, by_words):

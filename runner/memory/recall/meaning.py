@@ -1,7 +1,6 @@
 """Search by meaning. Vectors are stored by their passage's hash, so no text is embedded twice."""
 
 import hashlib
-from contextlib import AbstractContextManager, nullcontext
 
 import msgspec
 import numpy
@@ -33,9 +32,8 @@ class Vectors:
         self._runtime, self._index, self._database = runtime, index, index.database
         self._embedder = Embedder(runtime.meter, model)
         # `resume --set` can name another model, whose vectors mean something else.
-        self._model = hashlib.sha256(msgspec.json.encode([model.name, model.params])).hexdigest()[
-            :16
-        ]
+        identity = msgspec.json.encode([model.name, model.params])
+        self._model = hashlib.sha256(identity).hexdigest()[:16]
         self._graph: usearch.index.Index | None = None
         self._held: set[int] = set()
 
@@ -92,7 +90,3 @@ class Vectors:
                 f"it gave vectors of {before} numbers and now of {now}: if the server has another "
                 "model now, name that one"
             )
-
-
-def opened(runtime: Runtime, index: Index) -> AbstractContextManager[Vectors]:
-    return nullcontext(Vectors(runtime, index))

@@ -7,7 +7,7 @@ from dataclasses import replace as changed
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from runner.control.launch import Launcher
 from runner.core.messages import Message, Reply, Usage
@@ -56,7 +56,7 @@ class Rehearsal(Launcher):
 
         super().__init__(journal, watcher, models=Models(play))
         self._live = case.live
-        self._verdicts = iter(case.replies.get("http", []))
+        self._stand_ins = withheld.stand_ins(case)
 
     @contextmanager
     def runtime(
@@ -66,7 +66,7 @@ class Rehearsal(Launcher):
             if recorder.state.status == "running" and not recorder.state.files.ready:
                 with recording_trouble(recorder):
                     prepare(runtime, to_deliver=False)
-            yield runtime
+            yield changed(runtime, stand_ins=self._stand_ins)
 
     def _admit(self, spec: Spec, run: str, **options: Any) -> tuple[Spec, list[str]]:
         return super()._admit(self._spec(spec), run, **options)
@@ -78,7 +78,6 @@ class Rehearsal(Launcher):
             subgoals={name: self._subgoal(each, any_agent) for name, each in spec.subgoals.items()},
             handoff=tuple(map(_rule, spec.handoff)),
             memory=replace(spec.memory, embedder=None),
-            commit=tuple(map(withheld.commit, spec.commit)),
         )
 
     def _subgoal(self, subgoal: SubGoal, may_get_an_agent: bool) -> SubGoal:
@@ -94,16 +93,14 @@ class Rehearsal(Launcher):
                 for tool in subgoal.declared_tools
                 if "mcp" in self._live or not (isinstance(tool, specs.McpServer) and tool.url)
             ),
-            checks=tuple(map(self._check, subgoal.checks)),
-            commit=tuple(map(withheld.commit, subgoal.commit)),
+            checks=tuple(map(_check, subgoal.checks)),
         )
 
-    def _check(self, check: Check) -> Check:
-        if isinstance(check, specs.JudgeCheck):
-            return replace(check, model=_model(check.model))
-        if type(check) is specs.HttpCheck and "http" not in self._live:
-            return withheld.ScriptedService(**asdict(check), replies=self._verdicts)
-        return check
+
+def _check(check: Check) -> Check:
+    return (
+        replace(check, model=_model(check.model)) if isinstance(check, specs.JudgeCheck) else check
+    )
 
 
 def _rule(rule: Rule) -> Rule:

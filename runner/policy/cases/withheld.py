@@ -1,22 +1,20 @@
-"""Commits and services that a case goes through without reaching the world.
-
-Each is a kind of its own to the table that carries it out, and its real kind to all else, so that
-rules and handoffs treat it as they would in a run.
-"""
+"""Commits and services that a case goes through without reaching the world."""
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import msgspec
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
-from runner.checks import stated, verify
+from runner.checks import stated
 from runner.checks.base import Trial, could_not_run
-from runner.commit import copy, deliver, git
+from runner.commit import copy, git
 from runner.commit.base import Job, Outcome
 from runner.core.verdict import Verdict
+from runner.policy.cases.suite import Case
 from runner.spec import model
 from runner.workspace.snapshots import files_in
 
@@ -27,23 +25,17 @@ _KINDS: dict[type[model.Commit], str] = {
     model.ShellCommit: "shell",
     model.ApplyCommit: "apply",
 }
-_WITHHELD = {
-    real: msgspec.defstruct(f"Withheld{real.__name__}", [], bases=(real,), frozen=True)
-    for real in _KINDS
-}
 
 
-class ScriptedService(model.HttpCheck, frozen=True):
-    replies: Iterator[Any]
-
-
-def commit(real: model.Commit) -> Any:
-    return _WITHHELD.get(type(real), type(real))(**asdict(real))
+def stand_ins(case: Case) -> dict[type, Callable[..., Any]]:
+    service = partial(_answer, iter(case.replies.get("http", [])))
+    commits: dict[type, Callable[..., Any]] = dict.fromkeys(_KINDS, _describe)
+    return commits if "http" in case.live else commits | {model.HttpCheck: service}
 
 
 def _describe(commit: model.Commit, job: Job) -> Outcome:
     """What would have been delivered."""
-    kind = next(name for real, name in _KINDS.items() if isinstance(commit, real))
+    kind = _KINDS[type(commit)]
     runtime, details = job.runtime, msgspec.to_builtins(commit)
     paths = sorted(runtime.state.files.changed)
     if isinstance(commit, model.CopyCommit):
@@ -59,18 +51,13 @@ def _describe(commit: model.Commit, job: Job) -> Outcome:
     return {"kind": kind, "summary": f"nothing, in place of `{kind}`", **details, "paths": paths}
 
 
-def _answer(check: ScriptedService, trial: Trial) -> Verdict:
+def _answer(replies: Iterator[Any], check: model.HttpCheck, trial: Trial) -> Verdict:
     subject = hashlib.sha256(json.dumps(trial.read_all(check.files)).encode()).hexdigest()[:16]
     if trial.earlier and trial.earlier.subject == subject:
         return trial.earlier
-    if (reply := next(check.replies, None)) is None:
+    if (reply := next(replies, None)) is None:
         fix = "add one to `replies.http`, or reach the service with `live: [http]`"
         return could_not_run(check, f"The case has no `http` reply left: {fix}.")
     if not (said := stated.read(json.dumps(reply))):
         return could_not_run(check, f'The service must answer {{"passed": ...}}, and said: {reply}')
     return replace(said.verdict(check), subject=subject)
-
-
-_deliverers: dict[Any, Any] = dict.fromkeys(_WITHHELD.values(), _describe)
-deliver.KINDS.update(_deliverers)
-verify.KINDS[ScriptedService] = _answer
