@@ -1,6 +1,5 @@
 """Sending a handoff's summary to a webhook or a command."""
 
-import http.client
 import urllib.error
 import urllib.request
 
@@ -12,6 +11,7 @@ from runner.core.result import handoff_of, result_of
 from runner.core.summary import summary
 from runner.runtime import Runtime
 from runner.spec.model import Command
+from runner.spec.paths import is_address
 from runner.text import one_line
 
 _SECONDS = 30
@@ -34,20 +34,15 @@ def notify(runtime: Runtime, event: HandedOff) -> None:
 
 
 def _post(url: str, body: bytes) -> str:
-    # A webhook's address is a secret, so no message here repeats it.
-    headers = {"Content-Type": "application/json", "User-Agent": "looprun"}
+    if not is_address(url.strip().lower()):
+        return "the webhook's address must start with http:// or https://"
     try:
-        request = urllib.request.Request(url, body, headers)
-        if request.type not in ("http", "https"):
-            return "the webhook's address must start with http:// or https://"
-        with posting.opener().open(request, timeout=_SECONDS):
-            return ""
+        posting.post_json(url.strip(), body, {}, _SECONDS)
     except urllib.error.HTTPError as error:
         return f"the webhook answered {error.code}"
-    except (OSError, http.client.HTTPException, ValueError) as error:
-        return (
-            f"the webhook could not be reached ({getattr(error, 'reason', type(error).__name__)})"
-        )
+    except posting.ERRORS as error:
+        return f"the webhook could not be reached ({posting.cause(error)})"
+    return ""
 
 
 def _pipe(runtime: Runtime, command: Command, text: str) -> str:

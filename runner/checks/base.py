@@ -60,5 +60,10 @@ def failed(check: BaseCheck, reason: str, score: float = 0.0) -> Verdict:
     return Verdict(check.name, "fail", score, head_and_tail(reason, LONGEST_REASON))
 
 
+def itemised(heading: str, faults: list[str], most: int = 20) -> str:
+    rest = [f"and {len(faults) - most} more"] if faults[most:] else []
+    return "\n".join([heading, *faults[:most], *rest])
+
+
 def could_not_run(check: BaseCheck, reason: str) -> Verdict:
     return Verdict(check.name, "error", 0.0, reason)

@@ -7,14 +7,13 @@ from typing import Any
 
 from runner.checks import timed
 from runner.checks.alignment import Alignment
-from runner.checks.base import Trial, failed, passed
+from runner.checks.base import Trial, failed, itemised, passed
 from runner.checks.data import parse
 from runner.core.verdict import Verdict
 from runner.spec.model import EqualsCheck
 from runner.spec.problems import KeyPath
 from runner.text import one_line
 
-_MOST_DIFFERENCES = 20
 _SHORT_TEXT = 20_000
 _SHORT_TEXT_TO_PAIR = 1_000  # Pairing near items in any order takes time that grows as the cube.
 
@@ -46,11 +45,9 @@ def _compare(check: EqualsCheck, actual: Any) -> Verdict:
     if not levels:
         return passed(check)
     lines = sorted(_describe(kind, level) for kind, level in levels)
-    rest = [f"and {len(lines) - _MOST_DIFFERENCES} more"] if lines[_MOST_DIFFERENCES:] else []
     wrong = sum(max(_size(level.t1), _size(level.t2)) for _, level in levels)
     score = max(1 - wrong / max(_size(expected), _size(actual)), 0)
-    heading = f"{check.file} differs from what is expected:"
-    return failed(check, "\n".join([heading, *lines[:_MOST_DIFFERENCES], *rest]), score)
+    return failed(check, itemised(f"{check.file} differs from what is expected:", lines), score)
 
 
 def _pattern(path: str) -> re.Pattern[str]:

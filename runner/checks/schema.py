@@ -3,13 +3,12 @@
 import re
 
 from runner.checks import data, timed
-from runner.checks.base import Trial, failed, passed
+from runner.checks.base import Trial, failed, itemised, passed
 from runner.core.verdict import Verdict
 from runner.spec import user_schemas
 from runner.spec.model import SchemaCheck
 from runner.text import head_and_tail
 
-_MOST_ERRORS = 20
 _SHORT_TEXT = 20_000
 
 
@@ -36,6 +35,4 @@ def _validate(check: SchemaCheck, text: str) -> Verdict:
     if not errors:
         return passed(check)
     lines = [f"{error.json_path}: {head_and_tail(error.message, 300)}" for error in errors]
-    rest = [f"and {len(lines) - _MOST_ERRORS} more"] if lines[_MOST_ERRORS:] else []
-    heading = f"{check.file} does not match its schema:"
-    return failed(check, "\n".join([heading, *lines[:_MOST_ERRORS], *rest]))
+    return failed(check, itemised(f"{check.file} does not match its schema:", lines))

@@ -15,13 +15,13 @@ from pathlib import Path
 from typing import TypeVar
 
 from runner.checks.base import Lacking, Trial, Unable, failed
+from runner.core.ports import POLL_SECONDS
 from runner.core.verdict import Verdict
 from runner.spec.model import BaseCheck
 from runner.text import head_and_tail
 
 _Check = TypeVar("_Check", bound=BaseCheck)
 _START = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as m; m.serve()"
-_POLL_SECONDS = 0.05
 _LONGEST_TIMER = 1e8
 
 
@@ -60,7 +60,7 @@ def _import_path(trial: Trial) -> list[str]:
 def _wait(process: subprocess.Popen[bytes], poll: Callable[[], None]) -> tuple[bytes, bytes]:
     while True:
         with suppress(subprocess.TimeoutExpired):
-            return process.communicate(timeout=_POLL_SECONDS)
+            return process.communicate(timeout=POLL_SECONDS)
         poll()
 
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from runner.checks import equals, human, judge, match, schema, service, shell
 from runner.checks.base import Lacking, Trial, Unable, could_not_run, failed
-from runner.core.decide import owes_a_step
+from runner.core.decide import is_only_a_look
 from runner.core.events import Checked, Purpose, Verified
 from runner.core.ports import RunError
 from runner.core.verdict import Verdict
@@ -43,15 +43,18 @@ def verify(runtime: Runtime, subgoal: SubGoal, purpose: Purpose) -> None:
         runtime.recorder.record(Checked(Verdict("output", "fail", 0.0, step.observed.problem)))
     else:
         for verdict in verdicts(runtime, subgoal, purpose):
-            if verdict.status == "error":
-                raise RunError("check", f"`{verdict.check}` could not run. {verdict.reason}")
+            require_to_have_run(verdict)
     runtime.recorder.record(Verified(subgoal.name, purpose, len(subgoal.checks)))
+
+
+def require_to_have_run(verdict: Verdict) -> None:
+    if verdict.status == "error":
+        raise RunError("check", f"`{verdict.check}` could not run. {verdict.reason}")
 
 
 def verdicts(runtime: Runtime, subgoal: SubGoal, purpose: Purpose) -> Iterator[Verdict]:
     goal = runtime.state.goals[subgoal.name]
-    # When a step must follow whatever is found, nothing is worth paying or overstaying for.
-    only_a_look = purpose != "step" and goal.status == "active" and owes_a_step(subgoal, goal)
+    only_a_look = is_only_a_look(subgoal, goal, purpose)
     poll = runtime.deadline.poll if only_a_look else runtime.recorder.poll
     earlier = goal.round.verdicts if goal.round and purpose != "step" else ()
     for cost, checks in groupby(sorted(subgoal.checks, key=_cost), _cost):
@@ -99,5 +102,4 @@ def _guarded(runtime: Runtime) -> Iterator[None]:
         yield
     finally:
         runtime.workspace.processes.end_all()
-        runtime.guard.note("check")
-        runtime.guard.put_back_protected("check")
+        runtime.guard.settle_check()

@@ -19,8 +19,7 @@ def account_for_the_gap(runtime: Runtime) -> None:
     if state.files.unsaved or isinstance(cut_short, Observe):
         runtime.guard.note("maker")
     elif isinstance(cut_short, Verify):
-        runtime.guard.note("check")
-        runtime.guard.put_back_protected("check")
+        runtime.guard.settle_check()
     elif isinstance(cut_short, Tick):
         tick(runtime, cut_short.subgoal, done=cut_short.done)  # No check may see half of one.
     elif isinstance(cut_short, PutBack):

@@ -12,10 +12,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from runner.checks.base import Trial
-from runner.checks.verify import run_check
+from runner.checks.verify import require_to_have_run, run_check
 from runner.control.trial import scratch_run
 from runner.core.events import Verified
-from runner.core.ports import RunError
 from runner.loop import prepare
 from runner.runtime import Runtime
 from runner.spec import data_files, load
@@ -126,10 +125,9 @@ def _try(
         runtime.guard.note("maker")
     trial = Trial(runtime, subgoal, runtime.recorder.poll, earlier=None)
     verdicts = [run_check(check, trial) for check in subgoal.checks]
-    for verdict in verdicts:
-        # Shown as a fail, it would look like a check that notices bad work.
-        if verdict.status == "error" and not change:
-            raise RunError("check", f"`{verdict.check}` could not run. {verdict.reason}")
+    # Shown as a fail, an error would look like a check that notices bad work.
+    for verdict in () if change else verdicts:
+        require_to_have_run(verdict)
     # As in a run, the first round sets how many tests there are.
     runtime.recorder.record(
         Verified(subgoal.name, "recheck" if change else "baseline", len(verdicts))

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 
 from runner import telemetry
-from runner.core.events import Record, RunEnded, Steered
+from runner.core.events import FINAL, Record, RunEnded, Steered
 from runner.core.ports import Watcher
 from runner.core.result import Result, result_of
 from runner.journal.database import Busy
@@ -14,7 +14,6 @@ from runner.journal.store import Journal
 from runner.spec.problems import Refusal
 from runner.workspace.reaper import Reaper
 
-FINAL = ("passed", "stopped")
 _CANCELLED = RunEnded("stopped", "cancelled")
 _PATIENCE = 60
 _FOLLOW_SECONDS = 0.1

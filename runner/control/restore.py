@@ -4,6 +4,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from runner.core.events import FINAL
 from runner.core.state import State
 from runner.journal.recorder import JournalRecorder
 from runner.journal.store import Journal
@@ -80,8 +81,7 @@ def _wanted(
     # Only what the run made is removed. A file that the user has added stays.
     made = store.paths_ever_changed([*files.by_step.values(), files.snapshot])
     made -= users_edits(files, blobs).keys()
-    ended = state.status in ("passed", "stopped")
-    root = Path(state.source.workspace if ended else files.root)
+    root = Path(state.source.workspace if state.status in FINAL else files.root)
     return root, dict.fromkeys(made) | snapshot.entries()
 
 

@@ -156,6 +156,19 @@ def longest_reply(
     return longest
 
 
+def allowance(accounts: Iterable[Account], kept_back: Charge) -> float | Cap:
+    """The dollars left for work whose cost is known only afterwards, or the cap that is met."""
+    usd = math.inf
+    for account in accounts:
+        budget, ledger = account.budget, account.ledger
+        if ledger.total.tokens + kept_back.tokens >= budget.tokens:
+            return Cap("tokens", account.subgoal)
+        usd = min(usd, round(budget.usd - ledger.known_usd - (kept_back.usd or 0), 6))
+        if usd <= 0:
+            return Cap("usd", account.subgoal)
+    return usd
+
+
 def time_left(accounts: Iterable[Account]) -> tuple[float, Cap]:
     """The seconds until the nearest cap on time, and that cap."""
     nearest = min(accounts, key=lambda account: account.budget.time - account.ledger.seconds)

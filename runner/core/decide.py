@@ -139,6 +139,11 @@ def owes_a_step(subgoal: SubGoal, goal: Goal) -> bool:
     return subgoal.if_passing == "work" and not kept
 
 
+def is_only_a_look(subgoal: SubGoal, goal: Goal, purpose: ev.Purpose) -> bool:
+    """When a step must follow whatever is found, no check is worth paying or overstaying for."""
+    return purpose != "step" and goal.status == "active" and owes_a_step(subgoal, goal)
+
+
 def _shows_nothing(subgoal: SubGoal, goal: Goal) -> bool:
     did_nothing = not (subgoal.output or goal.worked)
     return _passed_before_work(goal) and subgoal.if_passing == "work" and did_nothing

@@ -14,6 +14,7 @@ from runner.spec.model import Binding, Source, Then
 Status = Literal[
     "queued", "running", "passed", "error", "waiting", "budget", "stopped", "interrupted"
 ]
+FINAL: tuple[Status, ...] = ("passed", "stopped")  # A run in any other status may yet go on.
 Ending = Literal[
     "replied", "turns", "gave_up", "repeats", "budget", "interrupted", "timeout", "lost"
 ]

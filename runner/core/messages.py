@@ -1,6 +1,7 @@
 """What is sent to a model and what comes back, in no provider's format."""
 
 import json
+import re
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -36,6 +37,11 @@ class ToolCall(Value, frozen=True):
         main = next((key for key in ("pattern", "path", "command") if key in arguments), None)
         shown = arguments[main] if main else " ".join(map(str, arguments.values()))
         return text.one_line(f"{self.name} {shown}").encode(errors="replace").decode()
+
+
+def portable_name(tool: str) -> str:
+    """A tool's name as every provider accepts it."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", tool)[:64]
 
 
 class Message(Value, frozen=True):

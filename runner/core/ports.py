@@ -10,6 +10,7 @@ from runner.core.events import Event, HandedOff, Record, RunEnded
 from runner.core.state import State
 from runner.spec.model import Spec
 
+POLL_SECONDS = 0.05  # How often whatever waits looks for a reason to stop.
 _DISK_FIXES = {
     **dict.fromkeys((errno.ENOSPC, errno.EDQUOT), "Make room on the disk."),
     **dict.fromkeys((errno.EACCES, errno.EPERM), "Put its permissions right."),

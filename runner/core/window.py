@@ -32,6 +32,10 @@ class Window:
         opening = self.opening + (_SUMMARY_HEADING + self.summary if self.summary else "")
         return (Message("system", self.system), Message("user", opening), *self.turns)
 
+    def as_one_prompt(self) -> str:
+        """For an agent program, which takes no conversation."""
+        return "\n\n".join(said.text for said in self.messages if said.role in ("system", "user"))
+
     def add_reply(self, message: Message, usage: Usage) -> None:
         self.counted = None if usage.estimated else Counted(message.author, usage.input)
         self.pending = list(message.calls)

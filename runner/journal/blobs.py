@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import count
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from runner.journal.database import Database, JournalError
 
@@ -31,7 +31,7 @@ class BlobStore:
         return self.database.transaction()
 
     def put_file(self, file: BinaryIO) -> str:
-        digest = _digest(file)
+        digest = hashlib.file_digest(cast(io.BufferedIOBase, file), "sha256").hexdigest()
         with self.database.transaction():
             if (key := self._key(digest)) is None:
                 file.seek(0)
@@ -73,10 +73,3 @@ class BlobStore:
 
 def _chunks(file: BinaryIO) -> Iterator[bytes]:
     return iter(lambda: file.read(_CHUNK_BYTES), b"")
-
-
-def _digest(file: BinaryIO) -> str:
-    hasher = hashlib.sha256()
-    for chunk in _chunks(file):
-        hasher.update(chunk)
-    return hasher.hexdigest()

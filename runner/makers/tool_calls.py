@@ -7,6 +7,7 @@ from multiprocessing.pool import ThreadPool
 from runner.core.compaction import offloaded
 from runner.core.events import ToolFinished, ToolStarted
 from runner.core.messages import ToolCall
+from runner.core.ports import POLL_SECONDS
 from runner.makers import toolbox
 from runner.memory.limits import limits_for
 from runner.runtime import Runtime
@@ -15,7 +16,6 @@ from runner.tools import table
 from runner.tools.base import Tool, ToolError
 
 _MOST_AT_ONCE = 8
-_POLL_SECONDS = 0.05
 
 
 def carry_out(runtime: Runtime, subgoal: SubGoal, calls: Sequence[ToolCall]) -> None:
@@ -55,7 +55,7 @@ def _together(
         for outcome in [pool.apply_async(_attempt, (runtime, tools, call)) for call in calls]:
             while not outcome.ready():
                 runtime.deadline.poll()
-                outcome.wait(_POLL_SECONDS)
+                outcome.wait(POLL_SECONDS)
             yield outcome.get()
 
 

@@ -60,9 +60,7 @@ def _read(runtime: Runtime, subgoal: SubGoal, entry: Context) -> Iterator[tuple[
             ending = "" if finished.ok else f"\n[the command {finished.ending}]"
             yield f"$ {show_command(entry.shell)}", finished.text() + ending
         workspace.processes.end_all()
-        # It may have run the maker's code, as a check may.
-        runtime.guard.note("check")
-        runtime.guard.put_back_protected("check")
+        runtime.guard.settle_check()
     for name in files.expand(workspace.root, [entry.file] if entry.file else []):
         if workspace.hides(name):
             continue

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from multiprocessing.pool import ThreadPool
 from typing import TypeVar
 
+from runner.core.ports import POLL_SECONDS
+
 _T = TypeVar("_T")
-_POLL_SECONDS = 0.05
 
 
 class Background:
@@ -21,7 +22,7 @@ class Background:
         outcome, began = self._pool.apply_async(work), time.monotonic()
         try:
             while True:
-                outcome.wait(_POLL_SECONDS)
+                outcome.wait(POLL_SECONDS)
                 if outcome.ready():
                     return outcome.get()
                 self._poll()
@@ -35,7 +36,7 @@ class Background:
         until = time.monotonic() + seconds
         while (left := until - time.monotonic()) > 0:
             self._poll()
-            time.sleep(min(left, _POLL_SECONDS))
+            time.sleep(min(left, POLL_SECONDS))
 
     def close(self) -> None:
         if self._pool:

@@ -16,7 +16,7 @@ from runner.models.admission import usd_caps_set_by_the_user
 from runner.models.meter import Meter
 from runner.models.pacing import Pacer
 from runner.models.protocol import ModelError
-from runner.spec import load, units
+from runner.spec import load
 from runner.spec.model import ModelSpec, Spec
 
 Vector = list[float]
@@ -81,10 +81,12 @@ class Embedder:
             if self._engine.tariff is None:
                 self._meter.deadline.poll()
                 return self._call(texts, activity)[0]
-            retrying = retries.retrying(self._model.retries, partial(self._wait, "trying again"))
+            retrying = retries.retrying(
+                self._model.retries, partial(self._meter.wait, "trying again")
+            )
             return retrying(self._attempt, self._engine.tariff, texts, activity, keep_back)
         except ModelError as error:
-            raise self.error(self._shown(error)) from error
+            raise self.error(self._meter.shown(error)) from error
 
     def error(self, why: str) -> RunError:
         return RunError("model", f"The embedder's model, {self._model.name}: {why}")
@@ -93,7 +95,7 @@ class Embedder:
         self, tariff: Tariff, texts: list[str], activity: str, keep_back: Demand
     ) -> list[Vector]:
         self._meter.deadline.poll()
-        self._pacer.wait_turn(self._model, partial(self._wait, "keeping to rpm, next call"))
+        self._pacer.wait_turn(self._model, partial(self._meter.wait, "keeping to rpm, next call"))
         recorder, state = self._recorder, self._recorder.state
         size = sum(text.size(each) + _MARKER_TOKENS for each in texts)
         reserved = budget.worst_case(tariff, size).fixed
@@ -111,7 +113,7 @@ class Embedder:
             vectors, tokens = self._call(texts, activity)
         except ModelError as error:
             charge = reserved if error.maybe_billed else Charge()
-            recorder.record(CallFailed(call, self._shown(error), charge))
+            recorder.record(CallFailed(call, self._meter.shown(error), charge))
             raise
         usage = Usage(tokens or text.estimate_tokens(size), 0, estimated=not tokens)
         recorder.record(
@@ -121,19 +123,7 @@ class Embedder:
 
     def _call(self, texts: list[str], activity: str) -> tuple[list[Vector], int | None]:
         self._recorder.watcher.on_activity(activity)
-        timeout = self._model.timeout
-        try:
-            return self._meter.background.call(lambda: self._engine.embed(texts), timeout)
-        except TimeoutError:
-            waited = f"there was no reply within {units.show_seconds(timeout)}"
-            raise ModelError("passing", waited, maybe_billed=True) from None
-
-    def _wait(self, what: str, seconds: float) -> None:
-        self._recorder.watcher.on_activity(f"{what} in {units.show_seconds(seconds)}")
-        self._meter.background.sleep(seconds)
-
-    def _shown(self, error: ModelError) -> str:
-        return text.one_line(self._recorder.redact(str(error)), 600)
+        return self._meter.in_time(self._model, lambda: self._engine.embed(texts))
 
 
 def _engine(model: ModelSpec) -> Engine:

@@ -2,11 +2,12 @@
 
 import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import zip_longest
+from typing import TypeVar
 
 import msgspec
 
@@ -16,7 +17,7 @@ from runner.core.budget import Cap, Charge, Demand
 from runner.core.deadline import Deadline
 from runner.core.events import CallFailed, CallFinished, CallStarted, Noticed
 from runner.core.messages import Reply, Request, Role, Usage
-from runner.core.ports import OverBudget, Recorder, RunError
+from runner.core.ports import POLL_SECONDS, OverBudget, Recorder, RunError
 from runner.models import replies, retries
 from runner.models.background import Background
 from runner.models.concessions import Concessions
@@ -29,6 +30,7 @@ from runner.models.registry import Models
 from runner.spec import units
 from runner.spec.model import ModelSpec, Spec
 
+_T = TypeVar("_T")
 # The in-process engine is loaded once, and serves one call at a time, however many runs ask.
 _EMBEDDED = threading.Lock()
 
@@ -118,7 +120,7 @@ class Meter:
         if model.engine != "embedded":
             yield
             return
-        while not _EMBEDDED.acquire(timeout=0.05):
+        while not _EMBEDDED.acquire(timeout=POLL_SECONDS):
             self.deadline.poll()
         try:
             yield
@@ -134,27 +136,27 @@ class Meter:
             patience = min(retries.LONGEST_WITH_A_FALLBACK, self.deadline.seconds_left())
             if call.model in self._outages:
                 times = 0  # One attempt shows whether it is back.
-        wait = partial(self._wait, "trying again")
+        wait = partial(self.wait, "trying again")
         return retries.retrying(times, wait, patience)(self._attempt, call)
 
     def _leave(self, model: ModelSpec, following: ModelSpec | None, error: ModelError) -> None:
         if following:
             rest = units.show_seconds(self._outages.begin(model, error.retry_after))
-            failed = f"{model.name} is left alone for {rest} ({self._shown(error)})"
+            failed = f"{model.name} is left alone for {rest} ({self.shown(error)})"
             self.recorder.record(Noticed(f"Turning to {following.name}. {failed}."))
 
     def _attempt(self, call: Call) -> Reply:
         self.deadline.poll()
-        self.pacer.wait_turn(call.model, partial(self._wait, "keeping to rpm, next call"))
+        self.pacer.wait_turn(call.model, partial(self.wait, "keeping to rpm, next call"))
         name, request = call.model.name, self._concessions.applied(call.model, call.request)
         started = self._reserve(call, request)
         try:
             reply, reported = self._complete(call, request, started.max_tokens)
         except ModelError as error:
             charge = started.reserved if error.maybe_billed else Charge()
-            self.recorder.record(CallFailed(started.call, self._shown(error), charge))
+            self.recorder.record(CallFailed(started.call, self.shown(error), charge))
             if error.kind == "overflow":
-                raise TooLong(self._shown(error)) from error
+                raise TooLong(self.shown(error)) from error
             if not (given_up := self._concessions.make(call.model, call.request, error)):
                 raise
             self.recorder.record(Noticed(f"Asking {name} again, without {given_up}."))
@@ -197,27 +199,31 @@ class Meter:
             request, call.role, max_tokens, timeout, position, watcher.streams, feed.add
         )
         try:
-            made = self.background.call(lambda: self.models[call.model].complete(attempt), timeout)
-        except TimeoutError:
-            waited = f"there was no whole reply within {units.show_seconds(timeout)}"
-            raise ModelError("passing", waited, maybe_billed=True) from None
+            made = self.in_time(call.model, lambda: self.models[call.model].complete(attempt))
         finally:
             feed.close()
         feed.flush()
         return made
 
-    def _wait(self, what: str, seconds: float) -> None:
+    def in_time(self, model: ModelSpec, work: Callable[[], _T]) -> _T:
+        try:
+            return self.background.call(work, model.timeout)
+        except TimeoutError:
+            waited = f"there was no whole reply within {units.show_seconds(model.timeout)}"
+            raise ModelError("passing", waited, maybe_billed=True) from None
+
+    def wait(self, what: str, seconds: float) -> None:
         self.recorder.watcher.on_activity(f"{what} in {units.show_seconds(seconds)}")
         self.background.sleep(seconds)
 
-    def _shown(self, error: ModelError) -> str:
+    def shown(self, error: ModelError) -> str:
         return text.one_line(self.recorder.redact(str(error)), 600)
 
     def _explained(self, error: ModelError) -> str:
         if error.retry_after and error.retry_after > retries.LONGEST_RETRY_AFTER:
             wait = units.show_seconds(error.retry_after)
-            return f"{self._shown(error)} (it asks for a wait of {wait})"
-        return self._shown(error)
+            return f"{self.shown(error)} (it asks for a wait of {wait})"
+        return self.shown(error)
 
 
 def _gave_out(call: Call, failures: list[str]) -> RunError:

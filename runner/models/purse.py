@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from runner.core import budget
 from runner.core import events as ev
 from runner.core.budget import Account, Cap, Demand, Ledger
-from runner.core.ports import Recorder, RunError, Stopped
+from runner.core.ports import POLL_SECONDS, Recorder, RunError, Stopped
 from runner.spec import units
 from runner.spec.model import Budget
 
-_POLL_SECONDS = 0.05
 _SETTLING = (ev.CallFinished, ev.CallFailed, ev.AgentFinished, ev.AgentFailed, ev.CapReached)
 
 
@@ -53,7 +52,7 @@ class Purse:
                 if not self._holds or self._room(others, demand, wanted, wanted) is not None:
                     self._holds[run] = _Hold(demand.at(alone).usd or 0, ledger, ledger.known_usd)
                     return alone
-                self._changed.wait(_POLL_SECONDS)
+                self._changed.wait(POLL_SECONDS)
             poll()
 
     def settle(self, run: str) -> None:

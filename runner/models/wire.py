@@ -1,13 +1,12 @@
 """Between looprun's messages and the chat format that litellm speaks."""
 
 import hashlib
-import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import msgspec
 
-from runner.core.messages import Message, Reply, ToolCall, ToolOffer, Usage
+from runner.core.messages import Message, Reply, ToolCall, ToolOffer, Usage, portable_name
 from runner.models.protocol import ModelError
 
 _NATIVE_FIELDS = ("thinking_blocks", "reasoning_content", "reasoning_items")
@@ -40,7 +39,7 @@ def _message(message: Message, model: str, ids: dict[str, str]) -> dict[str, Any
 
 def _call(call: ToolCall, call_id: str) -> dict[str, Any]:
     # A provider refuses a history that holds a broken call, even one that its own model made.
-    name = re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64] or "unnamed"
+    name = portable_name(call.name) or "unnamed"
     arguments = call.arguments if call.parsed() else "{}"
     return {"id": call_id, "type": "function", "function": {"name": name, "arguments": arguments}}
 

@@ -16,13 +16,13 @@ from anyio.from_thread import start_blocking_portal
 from mcp import types
 from mcp.client.streamable_http import streamable_http_client
 
+from runner.core.ports import POLL_SECONDS
 from runner.spec import units
 from runner.spec.model import McpServer
 from runner.text import one_line
 from runner.workspace.processes import Output, Processes
 
 _T = TypeVar("_T")
-_POLL_SECONDS = 0.05
 _LARGEST_EVENT = 50_000_000
 # The SDK does not tell which process it started.
 _TELLING_ITS_ID = ("/bin/sh", "-c", 'echo $$ >"$0"; exec "$@"')
@@ -93,7 +93,7 @@ class Connection:
         began = time.monotonic()
         either: list[futures.Future[Any]] = [pending, self._life]
         while not any(future.done() for future in either):
-            futures.wait(either, _POLL_SECONDS, futures.FIRST_COMPLETED)
+            futures.wait(either, POLL_SECONDS, futures.FIRST_COMPLETED)
             poll()
             if not pending.done() and time.monotonic() - began > timeout:
                 raise Trouble(f"it did not answer in {units.show_seconds(timeout)}", lost=False)
@@ -125,9 +125,8 @@ class Connection:
         started = mcp.StdioServerParameters(
             command=program, args=arguments, env=env, cwd=self._processes.cwd
         )
-        return mcp.stdio_client(
-            started, errlog=cast(TextIO, self._log)
-        )  # It only takes its number.
+        # Of the log, the SDK takes only the descriptor.
+        return mcp.stdio_client(started, errlog=cast(TextIO, self._log))
 
     @asynccontextmanager
     async def _over_http(self) -> AsyncIterator[Any]:

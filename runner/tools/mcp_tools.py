@@ -1,14 +1,13 @@
 """An MCP server's tools, as the maker's own."""
 
 import json
-import re
 import threading
 from functools import partial
 from typing import Any
 
 from mcp import types
 
-from runner.core.messages import ToolOffer
+from runner.core.messages import ToolOffer, portable_name
 from runner.core.ports import RunError
 from runner.runtime import Runtime
 from runner.spec.model import McpServer, show_command
@@ -48,8 +47,7 @@ class Server:
         return [tool for tool in tools if not allowed or tool.offer.name in allowed]
 
     def _as_tool(self, listed: types.Tool) -> Tool:
-        # MCP allows names that providers refuse.
-        name = re.sub(r"[^A-Za-z0-9_-]", "_", listed.name)[:64]
+        name = portable_name(listed.name)
         parameters = {"type": "object", "properties": {}, **listed.input_schema}
         return Tool(
             ToolOffer(name, listed.description or listed.title or "", parameters),

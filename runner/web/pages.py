@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from typing import Any
 from urllib.parse import urlencode
 
-from runner.control import remote
+from runner.core.events import FINAL
 from runner.core.result import Result
 from runner.journal.store import Journal
 from runner.report import stats as statistics
@@ -107,7 +107,7 @@ def run(visit: Visit, run: str) -> str:
         opened=opened,
         graph=graph.of(story.state),
         plots=plots.of_steps([*story.steps.values()]),
-        is_unfinished=story.result.status not in remote.FINAL,
+        is_unfinished=story.result.status not in FINAL,
     )
 
 

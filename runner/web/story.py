@@ -259,8 +259,7 @@ class Story:
     def _keep_prompt(self, journal: Journal, event: ev.CallStarted | ev.AgentStarted) -> None:
         step = self.state.step
         if isinstance(event, ev.AgentStarted) and step:
-            told = (said.text for said in step.own.messages if said.role in ("system", "user"))
-            self.prompt = (Message("user", "\n\n".join(told)),)
+            self.prompt = (Message("user", step.own.as_one_prompt()),)
         elif isinstance(event, ev.CallStarted) and event.prompt:
             sent = journal.blobs(self.state.run).get(event.prompt)
             self.prompt = msgspec.json.decode(sent, type=Request).messages

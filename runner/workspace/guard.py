@@ -132,6 +132,11 @@ class Guard:
         else:
             self._found_in_order = standing
 
+    def settle_check(self) -> None:
+        """After a command that may have run the maker's code."""
+        self.note("check")
+        self.put_back_protected("check")
+
     def roll_back(self, to: Mark) -> None:
         """Undo the run's changes since `to`. What the user has changed since then stays."""
         since = set(self.files.adopted[to.adopted :])

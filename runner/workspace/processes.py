@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Literal
 
+from runner.core.ports import POLL_SECONDS
 from runner.spec import units
 from runner.spec.model import Command
 from runner.text import uncoloured
@@ -21,7 +22,6 @@ from runner.workspace.sandbox import Layout, Sandbox
 MAX_OUTPUT_BYTES = 500_000_000
 _KEPT_BYTES = 3_000_000
 _LONGEST_LINE = 100_000
-_POLL_SECONDS = 0.05
 # What the shell itself answers for a program that it cannot find.
 NOT_FOUND = 127
 
@@ -189,7 +189,7 @@ def _wait(
     waiting, began = threading.Thread(target=process.wait, daemon=True), time.monotonic()
     waiting.start()
     while True:
-        waiting.join(_POLL_SECONDS)
+        waiting.join(POLL_SECONDS)
         if not waiting.is_alive():
             return ""
         poll()

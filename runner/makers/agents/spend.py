@@ -1,8 +1,7 @@
 """An agent's spend is known only after its step, so it starts while any budget is left."""
 
-import math
-
 from runner.checks import judge
+from runner.core import budget
 from runner.core.budget import Cap, Charge
 from runner.core.ports import OverBudget
 from runner.makers.agents.base import Report
@@ -24,14 +23,8 @@ def usd_cap_set_by_the_user(spec: Spec, subgoal: str) -> KeyPath | None:
 def require_room(runtime: Runtime, subgoal: SubGoal, agent: AgentSpec) -> float:
     """The dollars that the agent may spend and still leave the judges enough for one round."""
     kept = judge.one_round(runtime, subgoal).at(_LIKELY_REPLY_TOKENS)
-    allowance = math.inf
-    for account in runtime.state.accounts(runtime.spec):
-        budget, ledger = account.budget, account.ledger
-        if ledger.total.tokens + kept.tokens >= budget.tokens:
-            raise OverBudget(Cap("tokens", account.subgoal))
-        allowance = min(allowance, round(budget.usd - ledger.known_usd - (kept.usd or 0), 6))
-        if allowance <= 0:
-            raise OverBudget(Cap("usd", account.subgoal))
+    if isinstance(allowance := budget.allowance(runtime.state.accounts(runtime.spec), kept), Cap):
+        raise OverBudget(allowance)
     return allowance
 
 

@@ -27,7 +27,7 @@ def run(runtime: Runtime, subgoal: SubGoal, agent: AgentSpec) -> None:
     assert step
     allowance = spend.require_room(runtime, subgoal, agent)
     reserved = spend.reservation(runtime.spec, subgoal, allowance)
-    prompt = "\n\n".join(said.text for said in step.own.messages if said.role in ("system", "user"))
+    prompt = step.own.as_one_prompt()
     call = runtime.state.ledger.calls + 1
     with _scratch(runtime) as scratch:
         job = Job(agent, prompt, allowance, bool(subgoal.output), runtime.workspace, scratch)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from runner.core import budget
 from runner.core import events as ev
-from runner.core.budget import Cap, Demand
+from runner.core.budget import Cap, Charge, Demand
 from runner.models.registry import Models
 from runner.policy.replay.outcome import CannotKnow
 from runner.policy.replay.side import Side
@@ -106,15 +106,10 @@ class Caps:
 
     def before_agent(self, end: ev.Event | None) -> Cap | None:
         """An agent starts while anything is left, and some are told how much that is."""
-        allowance = math.inf
         if self.tighter():
             self._require_no_judge()
-        for account in self.new.accounts():
-            allowance = min(allowance, round(account.budget.usd - account.ledger.known_usd, 6))
-            if account.ledger.total.tokens >= account.budget.tokens:
-                return Cap("tokens", account.subgoal)
-            if allowance <= 0:
-                return Cap("usd", account.subgoal)
+        if isinstance(allowance := budget.allowance(self.new.accounts(), Charge()), Cap):
+            return allowance
         if self.tighter("usd") or self.looser("usd"):
             is_done = isinstance(end, ev.AgentFinished) and end.ending != "budget"
             usd = end.charge.usd if isinstance(end, ev.AgentFinished) else None

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from runner.core import actions, handoffs
 from runner.core import events as ev
 from runner.core.budget import Cap, time_left
-from runner.core.decide import owes_a_step
+from runner.core.decide import is_only_a_look
 from runner.core.state import State
 from runner.models.registry import Models
 from runner.policy.replay import sameness
@@ -215,8 +215,7 @@ class Walk:
         doing = self._doing
         if isinstance(doing, actions.Verify):
             goal = self.new.state.goals[doing.subgoal.name]
-            is_look = doing.purpose != "step" and goal.status == "active"
-            return isinstance(event, _CALLS) or (is_look and owes_a_step(doing.subgoal, goal))
+            return isinstance(event, _CALLS) or is_only_a_look(doing.subgoal, goal, doing.purpose)
         if isinstance(doing, actions.Task):
             return isinstance(event, _CALLS) or any(each.shell for each in doing.subgoal.context)
         if not self.new.state.files.ready:
