@@ -22,6 +22,7 @@ from runner.spec.model import Check, HumanCheck, Spec, SubGoal
 from runner.spec.paths import stays_inside
 from runner.spec.problems import SpecError
 from runner.workspace import files, tree
+from runner.workspace.ignore import INSTALLED_PACKAGES
 from runner.workspace.tree import Entry
 
 _LARGEST_SPOILED = 1_000_000
@@ -58,7 +59,7 @@ def probe(spec: Spec, run: str) -> list[Finding]:
 
 
 def _lend_installed_packages(runtime: Runtime) -> None:
-    for name in ("node_modules", ".venv", "venv"):
+    for name in INSTALLED_PACKAGES:
         installed, link = runtime.workspace.original / name, runtime.workspace.root / name
         if installed.is_dir() and not os.path.lexists(link):
             link.symlink_to(installed)

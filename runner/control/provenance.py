@@ -2,14 +2,13 @@
 
 import os
 import shutil
-import subprocess
 from pathlib import Path
 
 from runner.core.events import RunStarted
 from runner.journal.redaction import Redactor
 from runner.spec.diff.canonical import digest
 from runner.spec.model import Source, Spec
-from runner.workspace import environment
+from runner.workspace import environment, git
 
 
 def first_event(spec: Spec, written: Source, commit: str | None) -> RunStarted:
@@ -26,7 +25,8 @@ def spec_hash(source: Source) -> str:
 def spec_commit(source: Source) -> str | None:
     """None where the spec is in no repository that has a commit."""
     folder = Path(source.path).parent
-    if not _may_be_in_a_repository(folder) or not shutil.which("git"):
+    # Starting git to find that out would be a good part of what a short run costs.
+    if not ("GIT_DIR" in os.environ or git.top_of(folder.resolve())) or not shutil.which("git"):
         return None
     if not (found := _git(folder, "rev-parse", "--show-toplevel", "HEAD")):
         return None
@@ -37,13 +37,6 @@ def spec_commit(source: Source) -> str | None:
     return f"{commit}-dirty" if not inside or _git(folder, *words) else commit
 
 
-def _may_be_in_a_repository(folder: Path) -> bool:
-    """Starting git to find that out would be a good part of what a short run costs."""
-    places = (real := folder.resolve(), *real.parents)
-    return "GIT_DIR" in os.environ or any(os.path.lexists(f"{place}/.git") for place in places)
-
-
 def _git(folder: Path, *words: str) -> str:
-    command = ["git", "--no-optional-locks", "--literal-pathspecs", *words]
-    done = subprocess.run(command, cwd=folder, capture_output=True, stdin=subprocess.DEVNULL)
-    return "" if done.returncode else os.fsdecode(done.stdout).rstrip("\n")
+    said = git.ask(folder, "--no-optional-locks", "--literal-pathspecs", *words)
+    return os.fsdecode(said or b"").rstrip("\n")

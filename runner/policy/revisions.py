@@ -1,7 +1,7 @@
 """A spec as a path has it, or as `REV:path` had it, with all that it loads from that revision."""
 
 import os
-import subprocess
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from runner.spec import extending, load
 from runner.spec.diff.canonical import Data, canonical
 from runner.spec.problems import Refusal, SpecError
+from runner.workspace import git
 
 
 def read(reference: str) -> Data:
@@ -34,10 +35,14 @@ class _Revision:
 
     def __init__(self, revision: str, copies: Path) -> None:
         self.revision, self.copies = revision, copies
-        if not (top := _git("rev-parse", "--show-toplevel")):
+        if not shutil.which("git"):
+            raise Refusal("reading a revision needs git: install it")
+        if not (top := git.ask(Path(), "rev-parse", "--show-toplevel")):
             raise Refusal(f"`{revision}:` names a git revision: run this inside the repository")
         self.top = Path(os.fsdecode(top.rstrip(b"\n")))
-        tree = _git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{tree}}")
+        tree = git.ask(
+            Path(), "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{tree}}"
+        )
         if not tree:
             raise Refusal(
                 f"git knows no revision `{revision}`: check its name, and in CI fetch it first"
@@ -57,18 +62,12 @@ class _Revision:
             return path
         inner = place.relative_to(self.top)
         copy = self.copies / inner
-        if (content := _git("cat-file", "blob", f"{self.tree}:{inner.as_posix()}")) is not None:
+        if (
+            content := git.ask(Path(), "cat-file", "blob", f"{self.tree}:{inner.as_posix()}")
+        ) is not None:
             copy.parent.mkdir(parents=True, exist_ok=True)
             copy.write_bytes(content)
         return copy
 
     def named(self, text: str) -> str:
         return text.replace(f"{self.copies}{os.sep}", f"{self.revision}:")
-
-
-def _git(*words: str) -> bytes | None:
-    try:
-        done = subprocess.run(["git", *words], capture_output=True, stdin=subprocess.DEVNULL)
-    except FileNotFoundError as error:
-        raise Refusal("reading a revision needs git: install it") from error
-    return None if done.returncode else done.stdout

@@ -20,7 +20,8 @@ _INTERPRETER = re.compile(
 _WRAPPER = re.compile(
     r"env|exec|time|timeout|nice|npx|uv|poetry|pipenv|run|if|then|else|do|[!{]|-.*|\d+\w?|\w+=.*"
 )
-_TASK_FILES = {"make": ("GNUmakefile", "makefile", "Makefile"), "just": ("justfile", "Justfile")}
+MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+_TASK_FILES = {"make": MAKEFILES, "just": ("justfile", "Justfile")}
 _IMPORT = re.compile(r"^\s*(?:from\s+(\w+)|import\s+([\w, ]+))", re.MULTILINE)
 _SHELL = re.compile(r"(ba|da|z)?sh")
 _RULE = re.compile(r"^(\w[\w./-]*) *:(?!=)(.*)((?:\n\t.*)*)", re.MULTILINE)
@@ -76,19 +77,27 @@ def scripts(command: Command, root: Path) -> Iterator[str]:
 
 def _called_by(program: str, arguments: list[str], folder: Path) -> list[str]:
     if program in ("npm", "pnpm", "yarn"):
-        return _npm_scripts(_text(folder / "package.json"), arguments)
+        return _npm_scripts(npm_tasks(folder), arguments)
     if program == "make":
-        return _recipes(_text(folder / "Makefile"), arguments)
+        return _recipes(files.text_if_any(folder / "Makefile"), arguments)
     if _SHELL.fullmatch(PurePath(program).name) and "-c" in arguments[:-1]:
         return [arguments[arguments.index("-c") + 1]]
-    return [_text(folder / name) for name in _run_by(program, arguments) if name.endswith(".sh")]
+    return [
+        files.text_if_any(folder / name)
+        for name in _run_by(program, arguments)
+        if name.endswith(".sh")
+    ]
 
 
-def _npm_scripts(package: str, arguments: list[str]) -> list[str]:
+def npm_tasks(folder: Path) -> dict[str, str]:
     try:
-        tasks = msgspec.json.decode(package, type=_Package).scripts
+        package = files.text_if_any(folder / "package.json")
+        return msgspec.json.decode(package, type=_Package).scripts
     except msgspec.DecodeError:
-        return []  # Mending it may be the goal.
+        return {}  # Absent, or broken, and mending it may be the goal.
+
+
+def _npm_scripts(tasks: dict[str, str], arguments: list[str]) -> list[str]:
     return [tasks.get(f"{when}{name}", "") for name in arguments for when in ("", "pre", "post")]
 
 
@@ -98,10 +107,6 @@ def _recipes(makefile: str, arguments: list[str]) -> list[str]:
     lines = [line for target in targets for line in rules[target][1].splitlines()]
     needed = [name for target in targets for name in rules[target][0].split() if name in rules]
     return [*(line.lstrip("\t@-+") for line in lines), *(f"make {name}" for name in needed)]
-
-
-def _text(path: Path) -> str:
-    return files.read_text(path) if os.path.isfile(path) else ""
 
 
 def _run_by(program: str, arguments: list[str]) -> Iterator[str]:
@@ -128,7 +133,7 @@ def shadows(command: Command, root: Path) -> Iterator[str]:
             if (top := dotted.partition(".")[0]) in _TOOLS | sys.stdlib_module_names:
                 modules.append(folder / top)
     for script in (root / name for name in scripts(command, root) if name.endswith(".py")):
-        imports = " ".join(chain.from_iterable(_IMPORT.findall(_text(script))))
+        imports = " ".join(chain.from_iterable(_IMPORT.findall(files.text_if_any(script))))
         named = set(re.split(r"[, ]+", imports)) & sys.stdlib_module_names
         modules += [script.parent / name for name in sorted(named)]
     for module in modules:

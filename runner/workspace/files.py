@@ -30,6 +30,10 @@ def read_text(path: Path) -> str:
     return decoded(read_bytes(path))
 
 
+def text_if_any(path: Path) -> str:
+    return read_text(path) if os.path.isfile(path) else ""
+
+
 def decoded(content: bytes) -> str:
     return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
 

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Self
 from pathspec import GitIgnoreSpec
 
 from runner.spec.problems import Refusal
+from runner.workspace import git
 from runner.workspace.files import read_text
 
 ALWAYS_IGNORED = (
@@ -19,6 +20,7 @@ ALWAYS_IGNORED = (
     *("node_modules/", ".venv/", "venv/", ".tox/", ".nox/", "*.egg-info/", "__pycache__/"),
     *(".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/", ".coverage"),
 )
+INSTALLED_PACKAGES = ("node_modules", ".venv", "venv")
 _ALWAYS = re.compile("|".join(map(fnmatch.translate, ALWAYS_IGNORED)))
 # A folder that holds one of these is a Python environment or a build cache, whatever its name.
 _CACHE_MARKERS = {"pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"}
@@ -143,12 +145,10 @@ def join(folder: str, name: str) -> str:
 
 
 def _rules_above(root: Path) -> Iterator[tuple[str, str]]:
-    lineage = [root, *root.parents]
-    top = next((index for index, folder in enumerate(lineage) if (folder / ".git").exists()), None)
-    if top is None:
+    if not (top := git.top_of(root)):
         return
-    candidates = [(folder, folder / ".gitignore") for folder in lineage[1 : top + 1]]
-    for folder, file in [*candidates, (lineage[top], lineage[top] / ".git/info/exclude")]:
+    candidates = [(at, at / ".gitignore") for at in root.parents if at.is_relative_to(top)]
+    for folder, file in [*candidates, (top, top / ".git/info/exclude")]:
         prefix = "" if folder == root else f"{root.relative_to(folder).as_posix()}/"
         # A workspace that its repository ignores as a whole is still work to the run.
         if file.is_file() and not patterns(read_text(file).splitlines()).match_file(prefix):

@@ -2,18 +2,16 @@
 
 import os
 import shutil
-import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from runner.journal.store import default_home
 from runner.spec.problems import Failure
-from runner.workspace import tree
-from runner.workspace.ignore import IgnoreRules, join
+from runner.workspace import git, tree
+from runner.workspace.ignore import INSTALLED_PACKAGES, IgnoreRules, join
 from runner.workspace.scope import MAX_FILES, Scope
 
-_PACKAGES = ("node_modules", ".venv", "venv")
 _LARGEST_IGNORED = 20_000_000
 # git sets these for a hook, and they would aim the copy's git at the user's repository.
 GIT_PLACES = (
@@ -41,7 +39,11 @@ class Stage:
         if self._mirror.exists():
             tree.remove(self._mirror)
         self._mirror.mkdir()
-        self._clone_repository()
+        if (top := git.top_of(self.original)) and shutil.which("git"):
+            try:
+                self._clone_repository(top)
+            except git.GitError as error:
+                raise Failure(f"the workspace's repository cannot be copied: {error}") from error
         self._copy_folder("", ignore)
 
     def place_of(self, path: Path) -> Path:
@@ -90,7 +92,7 @@ class Stage:
         (self.root / folder).mkdir(parents=True, exist_ok=True)
         for item in (self.original / folder).iterdir():
             name, is_folder = join(folder, item.name), item.is_dir() and not item.is_symlink()
-            if item.name in _PACKAGES or os.path.isfile(item / "pyvenv.cfg"):
+            if item.name in INSTALLED_PACKAGES or os.path.isfile(item / "pyvenv.cfg"):
                 self._installed.append(name)
             elif (
                 name == ignore.state
@@ -110,35 +112,23 @@ class Stage:
             elif item.is_file() and os.access(item, os.R_OK):
                 shutil.copy2(item, self.root / name)
 
-    def _clone_repository(self) -> None:
+    def _clone_repository(self, top: Path) -> None:
         """Checks may ask git, and its ignore rules count. The clone has no remote to push to."""
-        lineage = [self.original, *self.original.parents]
-        top = next((folder for folder in lineage if (folder / ".git").exists()), None)
-        if not top or not shutil.which("git"):
-            return
         clone = self._mirrored(top)
-        _git(
+        git.run(
             top, "clone", "--shared", "--no-checkout", "--origin=origin", "--template=", top, clone
         )
-        _git(clone, "remote", "remove", "origin")
-        _git(clone, "reset", "--quiet", "--no-refresh")
+        git.run(clone, "remote", "remove", "origin")
+        git.run(clone, "reset", "--quiet", "--no-refresh")
         if top != self.original:
-            others = _git(
+            others = git.run(
                 clone, "ls-files", "-z", f":(exclude,literal){self.original.relative_to(top)}"
             )
-            _git(clone, "update-index", "--skip-worktree", "-z", "--stdin", stdin=others)
-        above = [folder / ".gitignore" for folder in lineage[1 : lineage.index(top) + 1]]
+            git.run(clone, "update-index", "--skip-worktree", "-z", "--stdin", stdin=others)
+        above = [at / ".gitignore" for at in self.original.parents if at.is_relative_to(top)]
         for rules in filter(os.path.isfile, [top / ".git/info/exclude", *above]):
             self._mirrored(rules).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(rules, self._mirrored(rules))
-
-
-def _git(folder: Path, *words: str | Path, stdin: bytes = b"") -> bytes:
-    done = subprocess.run(["git", *words], cwd=folder, input=stdin, capture_output=True)
-    if done.returncode:
-        said = done.stderr.decode(errors="replace").strip()
-        raise Failure(f"the workspace's repository cannot be copied: `git {words[0]}` said: {said}")
-    return done.stdout
 
 
 def _is_large(path: Path) -> bool:
@@ -151,6 +141,6 @@ def _is_large(path: Path) -> bool:
 
 
 def _move_packages(source: Path, destination: Path) -> None:
-    for name in _PACKAGES:
+    for name in INSTALLED_PACKAGES:
         if (source / name).is_dir() and not os.path.lexists(destination / name):
             (source / name).rename(destination / name)

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-import msgspec
+from runner.workspace.check_scripts import MAKEFILES, npm_tasks
+from runner.workspace.files import text_if_any
 
 _NOT_SOURCE = {"node_modules", "target", "build", "dist", "vendor", "site-packages"}
 _MOST_FOLDERS = 2000
@@ -21,10 +22,6 @@ _PYTHON_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "requirements*.txt
 class Tests:
     command: str
     lack: str = ""  # What must be installed first, as a sentence.
-
-
-class _Package(msgspec.Struct):
-    scripts: dict[str, str] = {}
 
 
 def found_in(root: Path) -> list[Tests]:
@@ -96,9 +93,12 @@ def _wants_pytest(root: Path, tests: list[Path]) -> bool:
     settings = (path for pattern in _PYTHON_SETTINGS for path in root.glob(pattern))
     return (
         any(os.path.exists(root / n) for n in ("pytest.ini", "conftest.py", "tests/conftest.py"))
-        or any("pytest" in _text(path) for path in settings)
+        or any("pytest" in text_if_any(path) for path in settings)
         or any(not path.name.startswith("test") for path in tests)
-        or any(re.search(r"(?m)^(def test|import pytest|class Test\w*:)", _text(p)) for p in tests)
+        or any(
+            re.search(r"(?m)^(def test|import pytest|class Test\w*:)", text_if_any(p))
+            for p in tests
+        )
     )
 
 
@@ -112,12 +112,7 @@ def _discovery(root: Path, tests: list[Path]) -> str:
 
 
 def _node(root: Path) -> Iterator[Tests]:
-    try:
-        script = msgspec.json.decode(_text(root / "package.json"), type=_Package).scripts.get(
-            "test"
-        )
-    except msgspec.DecodeError:
-        return  # Absent, or of no use to npm either.
+    script = npm_tasks(root).get("test")
     if script and "no test specified" not in script:
         locks = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn"}
         tool = next((tool for lock, tool in locks.items() if os.path.exists(root / lock)), "npm")
@@ -133,12 +128,8 @@ def _compiled(root: Path) -> Iterator[Tests]:
 
 
 def _make(root: Path) -> Iterator[Tests]:
-    rules = "\n".join(_text(root / name) for name in ("GNUmakefile", "makefile", "Makefile"))
+    rules = "\n".join(text_if_any(root / name) for name in MAKEFILES)
     for target in ("test", "check"):
         if re.search(rf"(?m)^{target} *:(?!=)", rules):
             yield _through(f"make {target}")
             return
-
-
-def _text(path: Path) -> str:
-    return path.read_text(errors="replace") if os.path.isfile(path) else ""
