@@ -13,9 +13,9 @@ from typing import Any
 import click
 import msgspec
 
-from runner.cli.foreground import stopping_cleanly
 from runner.cli.options import spec_options
 from runner.cli.output import json_option
+from runner.cli.signals import stopping_cleanly
 from runner.control import provenance
 from runner.control.launch import Launcher
 from runner.fleet.batch import report
@@ -24,6 +24,7 @@ from runner.fleet.batch.deliveries import Deliveries
 from runner.fleet.batch.enrolment import Enrolment
 from runner.fleet.batch.ground import Ground
 from runner.fleet.batch.launcher import Shared
+from runner.fleet.batch.naming import Naming
 from runner.fleet.batch.roster import Roster
 from runner.fleet.batch.rows import Rows
 from runner.fleet.blueprint import Blueprint
@@ -105,9 +106,8 @@ def batch(
             Launcher(journal),
             roster,
             Deliveries(roster),
-            name,
+            Naming(blueprint, journal, roster, name, restart),
             given["settings"],
-            restart,
             is_capped=max_usd is not None,
             jobs=jobs,
         )

@@ -9,9 +9,9 @@ from typing import Any
 import click
 
 from runner.cli.durations import in_seconds
-from runner.cli.foreground import stopping_cleanly
 from runner.cli.options import spec_options
 from runner.cli.output import complain, json_option, print_json
+from runner.cli.signals import stopping_cleanly
 from runner.core.summary import spend
 from runner.fleet.blueprint import Blueprint
 from runner.fleet.queues.consumer import Consumer

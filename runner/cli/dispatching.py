@@ -9,9 +9,9 @@ import click
 
 from runner import dispatch
 from runner.cli.durations import in_seconds
-from runner.cli.foreground import stopping_cleanly
 from runner.cli.options import spec_options
 from runner.cli.output import complain, json_option, print_json, say
+from runner.cli.signals import stopping_cleanly
 from runner.control import queueing, remote
 from runner.control.launch import new_id
 from runner.core import fold

@@ -1,23 +1,20 @@
-"""A run in the foreground of this process: its view, its signals, its prompts and its exit code."""
+"""A run in the foreground of this process: its view, its prompts and its exit code."""
 
-import signal
 import sys
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
+from contextlib import closing
 from functools import partial
 from typing import NoReturn
 
 from runner.cli import prompt
 from runner.cli.output import complain, print_json
+from runner.cli.signals import stopping_cleanly
 from runner.control import remote
 from runner.control.launch import Launcher
 from runner.core.result import EXIT_CODES, Result
 from runner.core.summary import summary
 from runner.journal.store import Journal
 from runner.report.plain import PlainView
-
-_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def open_view() -> PlainView:
@@ -59,34 +56,3 @@ def _watched(launcher: Launcher, work: Callable[[Launcher], Result]) -> Result:
 def _shown(result: Result) -> Result:
     PlainView().line(f"\n{summary(result)}")
     return result
-
-
-@contextmanager
-def stopping_cleanly(
-    interrupt: threading.Event, gently: Callable[[], None] | None = None
-) -> Iterator[None]:
-    """A signal stops the runs at a safe point. The same again ends the process at once.
-
-    With `gently`, the very first signal only calls that.
-    """
-    first = [gently] if gently else []
-
-    def on_signal(number: int, _: object) -> None:
-        if first:
-            first.pop()()
-            return
-        interrupt.set()
-        signal.signal(number, signal.SIG_DFL)
-
-    # `nohup` ignores a hang-up on purpose.
-    wanted = [
-        number
-        for number in _SIGNALS
-        if (number, signal.getsignal(number)) != (signal.SIGHUP, signal.SIG_IGN)
-    ]
-    before = {number: signal.signal(number, on_signal) for number in wanted}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

@@ -10,7 +10,7 @@ import msgspec
 
 from runner.cli.durations import in_seconds
 from runner.cli.output import json_option, print_json, say
-from runner.control import remote
+from runner.control import pruning, remote
 from runner.control import restore as restoring
 from runner.core.summary import summary
 from runner.journal.store import Journal
@@ -117,7 +117,7 @@ def trace(run: str, steps: bool, follow: bool, as_json: bool) -> None:
 def prune(older_than: float, unfinished: bool, dry_run: bool, as_json: bool) -> None:
     """Remove runs that ended long ago, with all that they stored."""
     with Journal() as journal:
-        removed = remote.prune(journal, older_than, unfinished=unfinished, dry_run=dry_run)
+        removed = pruning.prune(journal, older_than, unfinished=unfinished, dry_run=dry_run)
     if as_json:
         print_json(removed)
     else:

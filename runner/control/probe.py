@@ -1,26 +1,21 @@
 """`check --probe`: would the checks notice if the work were empty, or wrong?"""
 
-import codecs
-import json
 import os
-import re
 from collections.abc import Callable
-from pathlib import PurePath
-from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from runner.checks.base import Trial
 from runner.checks.verify import require_to_have_run, run_check
+from runner.control.spoiling import spoil
 from runner.control.trial import scratch_run
 from runner.core.events import Verified
 from runner.loop import prepare
 from runner.runtime import Runtime
-from runner.spec import data_files, load
+from runner.spec import load
 from runner.spec.model import Check, HumanCheck, Spec, SubGoal
 from runner.spec.paths import stays_inside
-from runner.spec.problems import SpecError
 from runner.workspace import files, tree
 from runner.workspace.ignore import INSTALLED_PACKAGES
 from runner.workspace.tree import Entry
@@ -82,7 +77,7 @@ def _probe(runtime: Runtime, subgoal: SubGoal) -> list[Finding]:
     if not automatic:
         return []
     work, subgoal = _work(runtime, subgoal), replace(subgoal, checks=automatic)
-    columns = [_try(runtime, subgoal, work, change) for change in (None, _empty, _spoil)]
+    columns = [_try(runtime, subgoal, work, change) for change in (None, _empty, spoil)]
     return [
         Finding(subgoal.name, check.name, *row)
         for check, *row in zip(subgoal.checks, *columns, strict=True)
@@ -151,44 +146,3 @@ def _altered(runtime: Runtime, path: str, entry: Entry | None, change: Change) -
 
 def _empty(_path: str, _content: bytes) -> bytes:
     return b""
-
-
-def _spoil(path: str, content: bytes) -> bytes:
-    """The same shape with other values, which is what a plausible wrong answer looks like."""
-    text = content.decode("utf-8-sig", errors="replace")
-    if not text.strip():
-        return b"spoiled\n"
-    try:
-        return _spoil_data(path, text).encode()
-    except (ValueError, RecursionError, SpecError):
-        return _spoil_text(text).encode()
-
-
-def _spoil_data(path: str, text: str) -> str:
-    match PurePath(path).suffix.lower():
-        case ".csv" | ".tsv":
-            heading, _, rows = text.partition("\n")
-            return f"{heading}\n{_spoil_text(rows)}"
-        case ".jsonl" | ".ndjson":
-            items = _spoil_value(data_files.parse(text, path))
-            return "".join(f"{json.dumps(item)}\n" for item in items)
-        case ".yaml" | ".yml":
-            return json.dumps(_spoil_value(data_files.parse(text, path)))  # JSON is YAML too.
-        case _:
-            return json.dumps(_spoil_value(json.loads(text)))
-
-
-def _spoil_value(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _spoil_value(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_spoil_value(item) for item in value]
-    if isinstance(value, bool):
-        return not value
-    if isinstance(value, int | float):
-        return value * 2 + 1
-    return _spoil_text(value) if isinstance(value, str) else value
-
-
-def _spoil_text(text: str) -> str:
-    return re.sub(r"\d", lambda digit: str((int(digit[0]) + 1) % 10), codecs.encode(text, "rot13"))

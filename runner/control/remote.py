@@ -53,26 +53,6 @@ def follow(journal: Journal, run: str, after: int = 0) -> Iterator[Record]:
             return
 
 
-def prune(journal: Journal, older_than: float, *, unfinished: bool, dry_run: bool) -> list[str]:
-    """Remove old runs. One to be resumed, answered or audited goes only with `unfinished`."""
-    old = journal.untouched_since(time.time() - older_than)
-    removable = [
-        result.run
-        for result in journal.results()
-        if result.run in old
-        and not (result.is_due or result.status in ("queued", "running"))
-        and (unfinished or (result.status in FINAL and result.audit != "due"))
-    ]
-    if removable and not dry_run:
-        for run in removable:
-            with journal.own(run):
-                # After this nothing could find the commands that a crash left running.
-                Reaper(journal.folder(run)).end_all()
-                journal.delete(run)
-        journal.compact()
-    return removable
-
-
 def _require_unfinished(journal: Journal, run: str) -> None:
     if (status := journal.state(run).status) in FINAL:
         raise Refusal(f"run {run} has already ended ({status}): start a new one")

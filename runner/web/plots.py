@@ -8,7 +8,7 @@ from itertools import groupby
 from runner.report.stats import Version
 from runner.spec import units
 from runner.text import percent
-from runner.web.story import Step
+from runner.web.entries import Step
 
 _MOST_MARKS = 120
 _MOST_LABELS = 6

@@ -3,20 +3,20 @@
 import re
 from collections import defaultdict
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any
 
 import msgspec
 
 from runner.core import events as ev
 from runner.core import fold
 from runner.core.budget import Charge
-from runner.core.messages import Message, Request, ToolCall
+from runner.core.messages import Message, Request
 from runner.core.result import Result, result_of
-from runner.core.verdict import Round, Verdict
+from runner.core.verdict import Round
 from runner.journal.store import Journal
 from runner.report import narration
 from runner.spec import templates
+from runner.web.entries import Call, Checks, Entry, Heading, Note, Step, ToolUse
 from runner.web.secrecy import Secrecy
 
 _ANSWERS = {"approve": "Approved", "revise": "Sent back", "reject": "Rejected"}
@@ -39,80 +39,6 @@ _NARRATED = (
     | ev.Undone
     | ev.CommitFinished
 )
-
-
-@dataclass
-class ToolUse:
-    call: ToolCall
-    outcome: str = ""  # Empty until it has a result.
-    result: str = ""
-
-
-@dataclass
-class Call:
-    """To a model, or to an agent program."""
-
-    kind: ClassVar = "call"
-    seq: int
-    last_seq: int
-    number: int
-    role: str
-    model: str
-    reply: str | None = None
-    error: str = ""
-    charge: Charge | None = None
-    tools: list[ToolUse] = field(default_factory=list)
-
-
-@dataclass
-class Note:
-    kind: ClassVar = "note"
-    seq: int
-    title: str
-    text: str = ""
-    tone: str = ""
-
-
-@dataclass
-class Heading:
-    kind: ClassVar = "heading"
-    seq: int
-    title: str
-
-
-@dataclass
-class Checks:
-    """A round that belongs to no step."""
-
-    kind: ClassVar = "checks"
-    seq: int
-    title: str
-    round: Round
-
-
-@dataclass
-class Step:
-    kind: ClassVar = "step"
-    seq: int
-    last_seq: int
-    subgoal: str
-    started: ev.StepStarted
-    entries: list["Entry"] = field(default_factory=list)
-    turns: int = 0
-    charge: Charge = field(default_factory=Charge)
-    seconds: float = 0
-    changed: tuple[str, ...] = ()
-    tampered: set[str] = field(default_factory=set)
-    touched_protected: bool = False
-    verdicts: list[Verdict] = field(default_factory=list)
-    round: Round | None = None
-
-    @property
-    def number(self) -> int:
-        return self.started.step
-
-
-Entry = Call | Note | Heading | Checks | Step
 
 
 class Story:

@@ -1,13 +1,10 @@
 """Before anything is spent: check every row, name its run, and see where that run stands."""
 
-import hashlib
-import json
 import os
 import re
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 from runner.control import provenance
@@ -15,12 +12,12 @@ from runner.control.launch import RESUMABLE, Launcher
 from runner.core.result import Result, Spend, result_of
 from runner.core.state import State
 from runner.fleet.batch.deliveries import Deliveries
+from runner.fleet.batch.naming import Naming
+from runner.fleet.batch.pricing import require_prices
 from runner.fleet.batch.roster import Roster, Work
 from runner.fleet.batch.rows import Row, Rows
 from runner.fleet.blueprint import Blueprint
 from runner.journal.store import Journal
-from runner.makers.agents.spend import usd_cap_set_by_the_user
-from runner.makers.agents.table import program_of
 from runner.memory.limits import require_goals_to_fit
 from runner.spec import load
 from runner.spec.model import ApplyCommit, GitCommit, Spec
@@ -29,8 +26,6 @@ from runner.spec.templates import Late
 from runner.text import plural
 
 _MOST_BAD_ROWS = 20
-_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,59}")
-_RESTARTED = re.compile(r"(.+)\.(\d{1,4})")
 # What was cut short goes first. What failed goes last, so that it cannot keep new rows waiting.
 _CUT_SHORT, _NEW, _FAILED = range(3)
 
@@ -42,9 +37,8 @@ class Enrolment:
     launcher: Launcher
     roster: Roster
     deliveries: Deliveries
-    name: str | None
+    naming: Naming
     settings: Mapping[str, Any]
-    restart: bool
     is_capped: bool
     jobs: int
 
@@ -66,9 +60,6 @@ class Enrolment:
         return self.launcher.journal
 
     def take_all(self) -> None:
-        if self.name is not None and not _NAME.fullmatch(self.name):
-            fix = "use up to 60 letters, digits, - _ and ."
-            raise Refusal(f"`{self.name}` cannot be a batch's id: {fix}")
         problems: list[Problem] = []
         for number, (row, faults) in enumerate(self._bad_rows(), start=1):
             problems += (self.rows.problem(row.line, fault) for fault in faults)
@@ -101,7 +92,7 @@ class Enrolment:
                     yield row, [row.problem]
                     continue
                 inputs = self.blueprint.typed(row.values)
-                run, earlier = self._runs_for(inputs)
+                run, earlier = self.naming.of_row(inputs)
                 spec = self.blueprint.spec_for(run, inputs)
             except SpecError as error:
                 yield row, [self._worded(problem) for problem in error.problems]
@@ -131,60 +122,15 @@ class Enrolment:
             return f"{missing[1]} has no value here, and no default in the spec: give it one"
         return f"with this row, {problem}"
 
-    def _runs_for(self, inputs: dict[str, Any]) -> tuple[str, list[State]]:
-        """The row's run, and those that it has had so far, the latest last."""
-        place = os.path.realpath(self.blueprint.path), str(self.blueprint.workspace)
-        identity = json.dumps([*place, inputs], sort_keys=True).encode()
-        digest = hashlib.sha256(identity).hexdigest()[:16]
-        copy = self.roster.count_equal(digest)
-        first = "-".join(filter(None, [self.name, digest, str(copy) if copy > 1 else ""]))
-        attempts = self._restarts.get(first, 1)
-        runs = [first, *(f"{first}.{attempt}" for attempt in range(2, attempts + 1))]
-        # Any of them may have been pruned.
-        earlier = [self.journal.state(run) for run in runs if self.journal.exists(run)]
-        if not earlier:
-            return first, earlier
-        latest = earlier[-1]
-        stays = not self.restart or latest.status in ("passed", "waiting")
-        if stays or self.journal.is_live(latest.run):
-            return latest.run, earlier
-        return f"{first}.{attempts + 1}", earlier
-
-    @cached_property
-    def _restarts(self) -> dict[str, int]:
-        """By the id of a row's first run, the number of its latest."""
-        ids = filter(None, map(_RESTARTED.fullmatch, self.journal.ids_like("%.%")))
-        return dict(sorted((run[1], int(run[2])) for run in ids))
-
     def _admit(self, spec: Spec, run: str) -> None:
         """Whatever would refuse every row, such as a missing program, refuses the batch."""
         if (needs := (spec.makers(), spec.judges(), spec.working_models())) == self._admitted:
             return
         if self.is_capped:
-            self._require_prices(spec)
+            require_prices(spec, self.launcher.models)
         notices = self.launcher.look_over(spec, run)
         self.notices = list(dict.fromkeys([*self.notices, *notices]))
         self._admitted = needs
-
-    def _require_prices(self, spec: Spec) -> None:
-        for model in spec.chat_models():
-            if not self.launcher.models[model].profile.tariff.tiers:
-                raise Refusal(
-                    f"the price of {model.name} is unknown, so --max-usd cannot be kept: give the "
-                    "model a `price: {input: 1.00, output: 4.00}`, in US dollars for a million "
-                    "tokens (0 for a server of your own)"
-                )
-        for agent in spec.agents():
-            if not program_of(agent).reports_cost:
-                raise Refusal(
-                    f"{agent.name} reports no cost, so --max-usd cannot be kept: leave it out, "
-                    "and bound each row with `budget.steps` and `budget.time`"
-                )
-            if not all(usd_cap_set_by_the_user(spec, name) for name in spec.subgoals):
-                raise Refusal(
-                    f"{agent.name}'s spend is known only after its step, so --max-usd needs a "
-                    "limit for each row to reserve: set one, as in `--set budget.usd=1`"
-                )
 
     def _enrol(self, work: Work, spec: Spec, earlier: list[State]) -> None:
         outputs, branches = _applied_outputs(spec), _branches(spec)

@@ -12,6 +12,7 @@ from typing import Protocol
 from runner.control.launch import Launcher
 from runner.fleet import copies, pauses
 from runner.fleet.queues import tasks
+from runner.fleet.queues.breaker import Breaker
 from runner.fleet.queues.handling import Decision, Handler
 from runner.fleet.queues.protocol import BrokerError, Delivery, Queue, Unrunnable
 from runner.journal.database import JournalError
@@ -44,7 +45,7 @@ class Consumer:
     interrupt: threading.Event = field(default_factory=threading.Event)
 
     def __post_init__(self) -> None:
-        self._models, self._breaker = Models(), pauses.Breaker(self.handler.pause)
+        self._models, self._breaker = Models(), Breaker(self.handler.pause)
         self._idle_journals: deque[Journal] = deque()
         self._is_open = self.found_it_empty = False
 

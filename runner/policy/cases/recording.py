@@ -1,15 +1,12 @@
 """`test --from RUN`: a recorded run, written down as a case."""
 
-import json
 import os
-import re
 import shlex
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import msgspec
-import yaml
 
 from runner.core import events as ev
 from runner.core.result import result_of
@@ -17,8 +14,9 @@ from runner.journal.redaction import Redactor
 from runner.journal.store import Journal
 from runner.models.registry import Models
 from runner.policy.cases import overlay, running
+from runner.policy.cases.dumping import dump
 from runner.policy.cases.suite import SUFFIXES
-from runner.spec import load, yaml12
+from runner.spec import load
 from runner.spec.invocation import Invocation
 from runner.spec.model import HttpCheck
 from runner.spec.problems import KeyPath, Refusal, dotted
@@ -39,7 +37,7 @@ def case_file(journal: Journal, run: str, folder: Path) -> str:
         "workspace": os.path.relpath(source.workspace, folder.resolve()),
         "cases": [{key: value for key, value in recording.case().items() if value}],
     }
-    text = yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)
+    text = dump(data)
     return Redactor(environment.model_keys(recording.spec)).text(text)
 
 
@@ -202,20 +200,3 @@ def _call_that_leaves(path: str, file: Any) -> Data:
         steps.append(f"printf %s {content}{' | base64 -d' * ('base64' in file)} > {name}")
         steps += [f"chmod +x {name}"] if file.get("executable") else []
     return {"tool": "shell", "args": {"command": " && ".join(steps)}}
-
-
-class _Dumper(yaml.SafeDumper):
-    """PyYAML quotes by the rules of YAML 1.1, and cases are read by those of 1.2."""
-
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
-
-
-def _text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
-    style = "|" if "\n" in text else None
-    if re.search("[\x85\u2028\u2029]", text) or json.dumps(yaml12.scalar(text))[0] != '"':
-        style = '"'
-    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
-
-
-_Dumper.add_representer(str, _text)
