@@ -9,6 +9,8 @@ from hypothesis import HealthCheck, settings
 
 from runner.spec.keys import without_keys
 from support.project import REPOSITORY, Project
+from support.provider import Provider
+from support.provider_runs import WAYS, Wire
 from support.servers import Postgres
 
 settings.register_profile(
@@ -78,3 +80,14 @@ def project(tmp_path, monkeypatch, request):
     monkeypatch.chdir(project.root)
     yield project
     project.close()
+
+
+@pytest.fixture
+def provider():
+    with Provider() as provider:
+        yield provider
+
+
+@pytest.fixture(params=WAYS, ids=str)
+def wire(request, project, provider):
+    return Wire(project, provider, *request.param)

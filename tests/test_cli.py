@@ -6,7 +6,7 @@ import os
 import pytest
 
 from support.project import write
-from support.servers import free_port
+from support.serving import free_port
 
 SPEC = {"goal": "Write the greeting", "checks": [{"shell": "grep hello greeting.txt"}]}
 GREET = [write("greeting.txt", "hello"), "Done."]

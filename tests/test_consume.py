@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from runner.fleet import pauses
+from runner.fleet.queues.breaker import Breaker
 from runner.fleet.queues.protocol import Settings
 from runner.fleet.queues.table import queue_at
 from support import brokers, chaos
@@ -291,7 +291,7 @@ def test_an_outage_does_not_work_through_the_queue(project, queue):
 
 
 def test_a_consumer_rests_ever_longer_but_not_for_one_task_alone():
-    breaker = pauses.Breaker(10)
+    breaker = Breaker(10)
 
     def fail(*runs):
         return [breaker.note_failure(run, time.monotonic()) for run in runs]

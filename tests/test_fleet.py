@@ -21,7 +21,8 @@ from runner.telemetry import attach
 from support import chaos
 from support.otlp import HttpReceiver
 from support.project import LOOPRUN, call, shell, wait_for, write
-from support.servers import free_port, sql
+from support.servers import sql
+from support.serving import free_port
 from support.temporal import Temporal, in_chaos
 
 SPEC = {"goal": "Make a", "checks": [{"shell": "test -f a"}]}

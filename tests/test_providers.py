@@ -5,9 +5,9 @@ import json
 import pytest
 
 from support.project import call, shell, write
-from support.provider import FORMATS, Error, Provider, Say
+from support.provider import FORMATS, Error, Say
 from support.provider_replies import signature
-from support.provider_runs import WAYS, Wire
+from support.provider_runs import Wire
 
 SPEC = {"goal": "Greet", "checks": [{"shell": "grep hello a.txt"}], "budget": {"steps": 1}}
 LETTER = {**SPEC, "output": "a.txt"}
@@ -15,17 +15,6 @@ SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}, "required"
 RECORD = {"goal": "Count", "output": "n.json", "checks": [{"schema": SCHEMA}]}
 GREET = write("a.txt", "hello")
 THINKING = {"thinking": {"type": "enabled", "budget_tokens": 2000}}
-
-
-@pytest.fixture
-def provider():
-    with Provider() as provider:
-        yield provider
-
-
-@pytest.fixture(params=WAYS, ids=str)
-def wire(request, project, provider):
-    return Wire(project, provider, *request.param)
 
 
 def test_a_run_with_parallel_calls_passes_and_is_charged_what_was_reported(wire, project, capfd):

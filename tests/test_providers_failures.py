@@ -7,21 +7,10 @@ import pytest
 
 from runner.models.background import Background
 from support.project import write
-from support.provider import Drop, Error, Provider, Raw, Say, Silence
-from support.provider_runs import WAYS, Wire
+from support.provider import Drop, Error, Raw, Say, Silence
+from support.provider_runs import Wire
 
 SPEC = {"goal": "Greet", "output": "a.txt", "checks": [{"shell": "grep hello a.txt"}]}
-
-
-@pytest.fixture
-def provider():
-    with Provider() as provider:
-        yield provider
-
-
-@pytest.fixture(params=WAYS, ids=str)
-def wire(request, project, provider):
-    return Wire(project, provider, *request.param)
 
 
 @pytest.fixture(autouse=True)

@@ -21,12 +21,6 @@ GREET = write("a.txt", "hello")
 
 
 @pytest.fixture
-def provider():
-    with Provider() as provider:
-        yield provider
-
-
-@pytest.fixture
 def name():
     """Turns outlive a test, and a port may be used again."""
     return uuid4().hex

@@ -6,23 +6,11 @@ import os
 import pytest
 
 from support.project import call, shell, write
-from support.provider import FORMATS, Error, Provider, Say
-from support.provider_runs import WAYS, Wire
+from support.provider import FORMATS, Error, Say
 
 KEY = "sk-made-up-4f9a1c77e20b5d36"
 SPEC = {"goal": "Greet", "checks": [{"shell": "grep hello a.txt"}], "budget": {"steps": 1}}
 LETTER = {**SPEC, "output": "a.txt"}
-
-
-@pytest.fixture
-def provider():
-    with Provider() as provider:
-        yield provider
-
-
-@pytest.fixture(params=WAYS, ids=str)
-def wire(request, project, provider):
-    return Wire(project, provider, *request.param)
 
 
 @pytest.fixture

@@ -3,15 +3,13 @@
 import importlib.util
 import json
 import os
-import shutil
-import socket
 import subprocess
 import sys
 import tempfile
 from itertools import count
 
 from support.project import wait_for
-from support.servers import free_port
+from support.serving import InAFolder, free_port, is_listening
 from support.standins import missing, require
 
 PASSWORD = "made-up-password"
@@ -32,18 +30,11 @@ run_simple("127.0.0.1", int(sys.argv[1]), create_backend_app("sqs"), threaded=Tr
 """
 
 
-class _Server:
+class _Server(InAFolder):
     def __init__(self):
         self.port, self._numbers = free_port(), count()
         self._folder = tempfile.mkdtemp(prefix="looprun-broker-")
         self.start()
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.stop()
-        shutil.rmtree(self._folder)
 
     def start(self):
         quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL}
@@ -56,8 +47,7 @@ class _Server:
 
     def _listens(self):
         assert self._process.poll() is None, "the broker did not start"
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+        return is_listening(self.port)
 
 
 class Redis(_Server):

@@ -9,6 +9,7 @@ from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as service
 from opentelemetry.proto.trace.v1.trace_pb2 import Status
 
 from support.project import wait_for
+from support.serving import InAThread
 
 
 @dataclass
@@ -81,7 +82,7 @@ class _Receiver:
         return sum(span.attributes.get(name, 0) for span in self.spans)
 
 
-class HttpReceiver(_Receiver):
+class HttpReceiver(_Receiver, InAThread):
     """With a `status` other than 200 it keeps nothing. With None it never answers."""
 
     protocol = "http/protobuf"
@@ -92,15 +93,6 @@ class HttpReceiver(_Receiver):
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.receiver = self
         self.endpoint = f"http://127.0.0.1:{self._server.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.closing.set()
-        self._server.shutdown()
-        self._server.server_close()
 
 
 class _Handler(BaseHTTPRequestHandler):

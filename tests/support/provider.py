@@ -16,6 +16,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from support import provider_replies, provider_rules
+from support.serving import InAThread
 
 FORMATS = ("openai", "anthropic")
 _PATHS = {"/v1/chat/completions": "openai", "/v1/messages": "anthropic"}
@@ -83,7 +84,7 @@ class Request:
         return self.headers.get("x-api-key", bearer and bearer.removeprefix("Bearer "))
 
 
-class Provider:
+class Provider(InAThread):
     def __init__(self, otherwise=None, *, record=True):
         self.requests = []
         self.refusals = []  # Why each request that broke a rule was answered with 400.
@@ -96,15 +97,6 @@ class Provider:
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.provider = self
         self.url = f"http://127.0.0.1:{self._server.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.closing.set()
-        self._server.shutdown()
-        self._server.server_close()
 
     def script(self, *replies):
         self._replies.extend(replies)

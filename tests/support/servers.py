@@ -3,22 +3,16 @@
 import glob
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 from itertools import count
 from pathlib import Path
 
+from support.serving import InAFolder, free_port
 from support.standins import missing
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
-class Postgres:
+class Postgres(InAFolder):
     def __init__(self, *, durable=False):
         """Only a benchmark needs `durable`: a restart loses nothing that has reached the kernel."""
         debian = sorted(glob.glob("/usr/lib/postgresql/*/bin/pg_ctl"))
@@ -38,13 +32,6 @@ class Postgres:
             print(f"port = {self.port}\nlisten_addresses = '127.0.0.1'", file=settings)
             print(f"unix_socket_directories = ''\nfsync = {durable}", file=settings)
         self.start()
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.stop()
-        shutil.rmtree(self._folder)
 
     def start(self):
         self._run("pg_ctl", "start", "--log", "log")

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 import urllib.request
@@ -13,11 +12,11 @@ from click.testing import CliRunner
 
 from runner.cli import main
 from support.project import LOOPRUN, wait_for
-from support.servers import free_port
+from support.serving import InAFolder, free_port, is_listening
 from support.standins import require
 
 
-class Temporal:
+class Temporal(InAFolder):
     def __init__(self):
         require("temporal")
         self._program = shutil.which("temporal")
@@ -30,13 +29,6 @@ class Temporal:
             "TEMPORAL_VERSION_CHECK_DISABLED": "1",
         }
         self.start()
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.stop()
-        shutil.rmtree(self._folder)
 
     def start(self):
         command = [self._program, "server", "start-dev", "--headless", "--ip=127.0.0.1"]
@@ -75,9 +67,8 @@ class Temporal:
     def _is_ready(self):
         log = (self._folder / "log").read_text()
         assert self._process.poll() is None, log
-        with socket.socket() as probe:
-            if probe.connect_ex(("127.0.0.1", self._port)):
-                return False
+        if not is_listening(self._port):
+            return False
         asked = [self._program, "operator", "namespace", "describe", "--address", self.address]
         asked += ["--namespace", "default"]
         return not subprocess.run(

@@ -1,7 +1,6 @@
 """`recall`: get back what has left the prompt, by its id or by a search."""
 
 from collections import defaultdict
-from functools import partial
 
 from runner.memory.limits import limits_for
 from runner.memory.recall import history, workspace_files
