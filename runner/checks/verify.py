@@ -80,11 +80,11 @@ def run_check(check: Check, trial: Trial) -> Verdict:
     # A tick reopens nothing: a check sees the list as it was when its sub-goal passed.
     seen = trial.runtime.state.goals[trial.subgoal.name].lists_seen
     guarded = _guarded(trial.runtime) if isinstance(check, ShellCheck) else nullcontext()
-    run = trial.runtime.stand_ins.get(type(check), KINDS[type(check)])
+    run = trial.runtime.stand_ins.get(type(check)) or KINDS[type(check)]
     trial.runtime.workspace.set_item(trial.subgoal.item)
     try:
         with guarded, trial.runtime.guard.showing(seen):
-            verdict = run(check, trial)
+            verdict: Verdict = run(check, trial)
     except Lacking as lack:
         verdict = failed(check, str(lack))
     except Unable as unable:

@@ -24,10 +24,11 @@ KINDS: dict[type[Commit], Callable[[Any, Job], Outcome]] = {
 def deliver(runtime: Runtime, key: str, commit: Commit) -> None:
     recorder = runtime.recorder
     job = Job(runtime, key, retry=key in runtime.state.open_commits)
+    send = runtime.stand_ins.get(type(commit)) or KINDS[type(commit)]
     recorder.watcher.on_activity("delivering")
     recorder.record(CommitStarted(key))
     try:
-        outcome = runtime.stand_ins.get(type(commit), KINDS[type(commit)])(commit, job)
+        outcome = send(commit, job)
     except RunError:
         recorder.record(CommitFailed(key))
         raise
