@@ -86,6 +86,35 @@ def test_the_last_attempt_is_shown_unless_it_repeated_an_earlier_one(project):
     assert "does not match its schema" in afresh
 
 
+def test_a_maker_that_copied_its_attempt_is_shown_no_later_one(project):
+    wrong, other = '{"slip": 1}', '{"blunder": 1}'
+    spec = {**SPEC, "brakes": {"no_progress": 9}}
+
+    assert project.run(spec, maker=[wrong, wrong, other, RIGHT]).code == 0
+
+    *_, last = project.prompts()
+    assert ("blunder" in last, "Start anew" in last) == (False, True)
+
+
+def test_after_a_retry_the_maker_is_shown_its_attempts_again(project):
+    wrong, other = '{"slip": 1}', '{"blunder": 1}'
+    retry = {"when": "no_progress", "then": "retry"}
+    spec = {**SPEC, "brakes": {"no_progress": 2}, "handoff": [retry]}
+
+    assert project.run(spec, maker=[wrong, wrong, other, RIGHT]).code == 0
+
+    *_, after_the_copy, last = project.prompts()
+    assert ("slip" in after_the_copy, other in last) == (False, True)
+
+
+@pytest.mark.parametrize(("goal", "times"), [("Give the record", 2), ("Give it all. " * 20, 1)])
+def test_only_a_short_goal_is_said_twice(project, goal, times):
+    assert project.run({**SPEC, "goal": goal}, maker=[RIGHT]).code == 0
+
+    [prompt] = project.prompts()
+    assert prompt.count(goal.strip()) == times
+
+
 @pytest.mark.parametrize(
     ("tools", "sent"), [({}, {"const": {"n": 1}}), ({"tools": ["read"]}, None)]
 )

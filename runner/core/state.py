@@ -124,6 +124,7 @@ class Stint:
     trail: Trail = field(default_factory=Trail)
     start: Mark | None = None  # Before its first step.
     setback: bool = False  # The last step failed, and left things worse than it found them.
+    copies: bool = False  # The maker has answered an attempt with that same attempt.
     undo: Undo | None = None  # What a handoff rule has ordered.
 
 

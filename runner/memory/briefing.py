@@ -1,18 +1,21 @@
 """The message that opens each step: the context, what was tried, and the last verdicts."""
 
 from runner import prompts
+from runner.core.state import Goal, Stint
 from runner.memory import context, episodes
 from runner.memory.limits import can_act, limits_for
 from runner.runtime import Runtime
 from runner.spec.model import SubGoal
 from runner.text import head_and_tail
 
+# In characters. The header has the goal too, and a long one is not worth paying for twice.
+_LONGEST_RESTATED_GOAL = 200
+
 
 def render(runtime: Runtime, subgoal: SubGoal, shrink: int = 1) -> str:
     """`shrink` divides the room for all that can be cut."""
     goal, limits = runtime.state.goals[subgoal.name], limits_for(runtime, subgoal)
-    # A model that is shown its own mistake often copies it. Once it has, it is not shown it again.
-    afresh = bool(goal.attempts) and goal.attempts[-1] in goal.attempts[:-1] and not goal.revised
+    afresh = _starts_afresh(goal, runtime.state.stint)
     attempt = runtime.recorder.blobs.get(goal.attempts[-1]).decode() if goal.attempts else ""
     verdicts = goal.round.shown() if goal.round else []
     output = subgoal.output
@@ -23,6 +26,8 @@ def render(runtime: Runtime, subgoal: SubGoal, shrink: int = 1) -> str:
     return prompts.render(
         "memory/briefing",
         subgoal=subgoal,
+        restated=len(subgoal.goal) <= _LONGEST_RESTATED_GOAL,
+        afresh=afresh,
         can_act=can_act(runtime, subgoal),
         context=context.gather(runtime, subgoal, limits.context, shrink),
         episodes=[] if afresh else episodes.told(goal, limits.episodic // shrink),
@@ -31,3 +36,10 @@ def render(runtime: Runtime, subgoal: SubGoal, shrink: int = 1) -> str:
         last=goal.episodes[-1] if goal.episodes else None,
         reopened=bool(goal.passes and goal.round and not goal.round.passed),
     )
+
+
+def _starts_afresh(goal: Goal, stint: Stint | None) -> bool:
+    """A model that is shown its own mistake often copies it, and one that has will do so again."""
+    if goal.revised or not goal.attempts:
+        return False
+    return goal.attempts[-1] in goal.attempts[:-1] or bool(stint and stint.copies)

@@ -99,6 +99,7 @@ def _reset_brakes(state: State) -> None:
     state.swings = state.swings.afresh()
     if stint := state.stint:
         stint.ending, stint.scores, stint.trail = None, Scores(stint.scores.best), Trail()
+        stint.copies = False  # Another model may be taking over.
 
 
 @transition

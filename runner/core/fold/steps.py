@@ -139,10 +139,11 @@ def _step_cut(state: State, event: ev.StepCut) -> None:
 
 @transition
 def _observed(state: State, event: ev.Observed) -> None:
-    assert state.step and state.active
+    assert state.step and state.stint and state.active
     state.step.observed = event
     state.active.worked, state.active.reply = event.worked, state.step.reply
     state.files.by_step.setdefault(state.step.number, state.files.snapshot)
     if event.output:
         state.active.wrote = True
+        state.stint.copies |= event.output in state.active.attempts[-1:]
         state.active.attempts.append(event.output)
