@@ -96,6 +96,32 @@ def test_a_maker_that_copied_its_attempt_is_shown_no_later_one(project):
     assert ("blunder" in last, "Start anew" in last) == (False, True)
 
 
+def test_an_attempt_that_sets_a_new_best_is_shown_even_to_a_maker_that_copied(project):
+    checks = [{"shell": f"grep -q {word} a.txt"} for word in ("ash", "beech", "cedar")]
+    spec = {"goal": "Name trees", "output": "a.txt", "checks": checks}
+
+    assert project.run(spec, maker=["ash", "ash", "ash, beech", "ash, beech, cedar"]).code == 0
+
+    assert "# Your last attempt\nash, beech" in project.prompts()[-1]
+
+
+def test_a_maker_with_tools_that_said_the_same_twice_keeps_its_history(project):
+    spec = {**SPEC, "tools": ["read"], "brakes": {"no_progress": 9}}
+
+    assert project.run(spec, maker=["fixed", "fixed", "other", RIGHT]).code == 0
+
+    assert "# Earlier steps" in project.prompts()[-1]
+
+
+def test_verdicts_from_before_a_rollback_are_not_said_to_be_an_attempts(project):
+    retry = {"when": "no_progress", "then": "retry", "rollback": True}
+    spec = {**SPEC, "brakes": {"no_progress": 2}, "handoff": [retry]}
+
+    assert project.run(spec, maker=["[]", "[]", RIGHT]).code == 0
+
+    assert "# The checks, on the files as they are now" in project.prompts()[-1]
+
+
 def test_after_a_retry_the_maker_is_shown_its_attempts_again(project):
     wrong, other = '{"slip": 1}', '{"blunder": 1}'
     retry = {"when": "no_progress", "then": "retry"}
@@ -113,6 +139,14 @@ def test_only_a_short_goal_is_said_twice(project, goal, times):
 
     [prompt] = project.prompts()
     assert prompt.count(goal.strip()) == times
+
+
+def test_a_long_sub_goal_is_not_mistaken_for_the_goal(project):
+    spec = {"goal": "Keep records", "subgoals": {"one": {**SPEC, "goal": "Give it all. " * 20}}}
+
+    assert project.run(spec, maker=[RIGHT]).code == 0
+
+    assert "Meet the sub-goal that" in project.prompts()[0]
 
 
 @pytest.mark.parametrize(

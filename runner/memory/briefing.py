@@ -15,7 +15,8 @@ _LONGEST_RESTATED_GOAL = 200
 def render(runtime: Runtime, subgoal: SubGoal, shrink: int = 1) -> str:
     """`shrink` divides the room for all that can be cut."""
     goal, limits = runtime.state.goals[subgoal.name], limits_for(runtime, subgoal)
-    afresh = _starts_afresh(goal, runtime.state.stint)
+    acts = can_act(runtime, subgoal)
+    afresh = _starts_afresh(goal, runtime.state.stint, acts)
     attempt = runtime.recorder.blobs.get(goal.attempts[-1]).decode() if goal.attempts else ""
     verdicts = goal.round.shown() if goal.round else []
     output = subgoal.output
@@ -28,7 +29,7 @@ def render(runtime: Runtime, subgoal: SubGoal, shrink: int = 1) -> str:
         subgoal=subgoal,
         restated=len(subgoal.goal) <= _LONGEST_RESTATED_GOAL,
         afresh=afresh,
-        can_act=can_act(runtime, subgoal),
+        can_act=acts,
         context=context.gather(runtime, subgoal, limits.context, shrink),
         episodes=[] if afresh else episodes.told(goal, limits.episodic // shrink),
         attempt="" if afresh else head_and_tail(attempt, limits.context // 2 // shrink),
@@ -38,8 +39,10 @@ def render(runtime: Runtime, subgoal: SubGoal, shrink: int = 1) -> str:
     )
 
 
-def _starts_afresh(goal: Goal, stint: Stint | None) -> bool:
+def _starts_afresh(goal: Goal, stint: Stint | None, acts: bool) -> bool:
     """A model that is shown its own mistake often copies it, and one that has will do so again."""
     if goal.revised or not goal.attempts:
         return False
-    return goal.attempts[-1] in goal.attempts[:-1] or bool(stint and stint.copies)
+    # A maker that acts can give the same reply about different work.
+    copies = bool(stint and stint.copies) and not acts
+    return copies or goal.attempts[-1] in goal.attempts[:-1]

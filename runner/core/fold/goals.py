@@ -115,7 +115,9 @@ def _finish_step(state: State, goal: Goal, result: Round) -> None:
     goal.episodes.append(episode)
     if step.ending in ev.CUT_SHORT:
         goal.revised |= step.before.revised
-    if step.ending not in ev.CUT_SHORT or result.progress > stint.scores.best:
+    if gained := result.progress > stint.scores.best:
+        stint.copies = False  # This attempt is worth building on.
+    if gained or step.ending not in ev.CUT_SHORT:
         stint.scores.steps.append(result.progress)
     stint.setback = bool(step.before.round and result.is_setback_from(step.before.round))
     stint.ending, state.step = step.ending, None
