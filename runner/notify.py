@@ -37,7 +37,7 @@ def _post(url: str, body: bytes) -> str:
     if not is_address(url.strip().lower()):
         return "the webhook's address must start with http:// or https://"
     try:
-        posting.post_json(url.strip(), body, {}, _SECONDS)
+        posting.post_json(url.strip(), body, {}, _SECONDS, read=False)
     except urllib.error.HTTPError as error:
         return f"the webhook answered {error.code}"
     except posting.ERRORS as error:

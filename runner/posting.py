@@ -18,7 +18,9 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
         return None
 
 
-def post_json(url: str, body: bytes, headers: Mapping[str, str], timeout: float) -> bytes:
+def post_json(
+    url: str, body: bytes, headers: Mapping[str, str], timeout: float, *, read: bool = True
+) -> bytes:
     """The start of the answer. Raises one of `ERRORS`, whose text may repeat the address."""
     address = urllib.parse.urlsplit(url)
     login, _, host = address.netloc.rpartition("@")
@@ -30,7 +32,7 @@ def post_json(url: str, body: bytes, headers: Mapping[str, str], timeout: float)
     url = address._replace(netloc=host, path=path, query=query).geturl()
     request = urllib.request.Request(url, body, {**usual, **headers})
     with urllib.request.build_opener(_NoRedirects).open(request, timeout=timeout) as response:
-        return bytes(response.read(_LONGEST_ANSWER))
+        return bytes(response.read(_LONGEST_ANSWER)) if read else b""
 
 
 def cause(error: Exception) -> object:

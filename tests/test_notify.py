@@ -28,7 +28,9 @@ class Hook(BaseHTTPRequestHandler):
         self.server.posts.append((self.headers["Content-Type"], body))
         self.send_response(self.server.status)
         self.send_header("Location", "/login")
+        self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
+        self.wfile.write(self.server.chunks)
 
     def do_GET(self):
         self.send_response(200)
@@ -41,7 +43,7 @@ class Hook(BaseHTTPRequestHandler):
 @pytest.fixture
 def hook():
     with HTTPServer(("127.0.0.1", 0), Hook) as server:
-        server.posts, server.status = [], 200
+        server.posts, server.status, server.chunks = [], 200, b"0\r\n\r\n"
         os.environ["HOOK"] = f"http://127.0.0.1:{server.server_port}/{SECRET}"
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
@@ -83,6 +85,14 @@ def test_a_webhook_that_does_not_take_the_summary_is_reported(project, hook, sta
     outcome = project.run(spec(BY_URL), maker=MAKER)
 
     assert_reported_and_still_answerable(project, outcome, f"the webhook answered {status}")
+
+
+def test_a_webhook_that_took_the_summary_need_not_finish_its_answer(project, hook):
+    hook.chunks = b"9\r\nok"
+
+    outcome = project.run(spec(BY_URL), maker=MAKER)
+
+    assert (len(hook.posts), "notification failed" in outcome.stderr) == (1, False)
 
 
 def test_a_webhook_that_is_down_is_reported(project):
