@@ -2,9 +2,10 @@
 
     python tests/benchmarks/bench_helps.py FOLDER [--model NAME] [--half tune] [--tasks N] ...
 
-All is kept in FOLDER, so the same command goes on where it was stopped. A task's first attempt is
-shared by the three strategies, so they differ only in what follows a failure: nothing, the first
-prompt again, or looprun's next step. A pass counts if it came within the task's tokens.
+All is kept in FOLDER, so the same command goes on where it was stopped. Take a new one after a
+change to looprun or to `--set`. A task's first attempt is shared by the three strategies, so they
+differ only in what follows a failure: nothing, the first prompt again, or looprun's next step. A
+pass counts if it came within the task's tokens.
 
 The loop runs with its brakes lifted. Its journal shows where the default ones would have ended it,
 so one run gives both figures.
@@ -56,7 +57,7 @@ def batch(workspace, kind, given, tasks, **limits):
     rows = workspace.with_suffix(".jsonl")
     rows.write_text("".join(f"{json.dumps(inputs)}\n" for inputs, _ in tasks))
     words = ["batch", "spec.yaml", f"--inputs={rows}", f"--jobs={given.jobs}", "--json"]
-    words += [f"--set={setting}" for setting in ("budget.time=unlimited", *LIFTED, *given.set)]
+    words += [f"--set={setting}" for setting in ("budget.time=unlimited", *given.set, *LIFTED)]
     with chdir(workspace), redirect_stdout(io.StringIO()) as printed, suppress(SystemExit):
         cli.main(words)
     results = json.loads(printed.getvalue())
@@ -66,14 +67,19 @@ def batch(workspace, kind, given, tasks, **limits):
     return {result["inputs"]["id"]: result for result in results}
 
 
-def first_usage(result):
+def usages(result):
+    """Only of calls that were answered, so that stopping the benchmark costs no task anything."""
     with Journal() as journal:
         events = (record.event for record in journal.records(result["run"]))
-        return next(event.usage for event in events if isinstance(event, CallFinished))
+        return [event.usage for event in events if isinstance(event, CallFinished)]
 
 
-def tokens_when_stuck(workspace, inputs, result):
-    """What the run had spent when the default brakes would have ended it, if they would have."""
+def tokens_of(calls):
+    return sum(usage.input + usage.output for usage in calls)
+
+
+def steps_until_stuck(workspace, inputs, result):
+    """After how many steps the default brakes would have ended the run, if they would have."""
     defaults = load(Invocation(workspace / "spec.yaml", inputs), "defaults").brakes
     with Journal() as journal:
         first, *rest = journal.records(result["run"])
@@ -82,7 +88,7 @@ def tokens_when_stuck(workspace, inputs, result):
         fold.apply(state, record)
         failing = (stint := state.stint) and stint.steps and not state.active.round.passed
         if failing and brakes.fired(defaults, stint.ending, state.swings, stint.scores):
-            return round(state.ledger.total.tokens)
+            return stint.steps
     return None
 
 
@@ -95,18 +101,20 @@ def outcome(kind, workspace, task, result, tokens):
 def compare(folder, kind, given, tasks):
     """For each strategy, each task's outcome and tokens."""
     # `budget.tokens` would reserve a token for each byte of a prompt, and so stop too early.
-    spent = f"usage.tokens > {kind.TOKENS - SHORTEST_ATTEMPT}"
+    # A run that lost a call was charged a guess for it, so it goes on to its last step.
+    spent = f"usage.tokens > {kind.TOKENS - SHORTEST_ATTEMPT} and usage.calls == step"
     limit = [{"when": "after_step", "if": spent, "then": "stop"}]
     looped = batch(folder / "loop", kind, given, tasks, handoff=limit)
     once, loop, braked, prompt = {}, {}, {}, {}
     for task in tasks:
         result = looped[name := task[0]["id"]]
-        tokens, first = result["usage"]["tokens"], first_usage(result)
+        calls = usages(result)
+        tokens = tokens_of(calls)
         loop[name] = outcome(kind, folder / "loop", task, result, tokens), tokens
-        stuck = tokens_when_stuck(folder / "loop", task[0], result)
-        braked[name] = ("failed", stuck) if stuck else loop[name]
-        once[name] = loop[name] if result["steps"] == 1 else ("failed", first.input + first.output)
-        prompt[name] = first.input
+        stuck = steps_until_stuck(folder / "loop", task[0], result)
+        braked[name] = ("failed", tokens_of(calls[:stuck])) if stuck else loop[name]
+        once[name] = loop[name] if result["steps"] == 1 else ("failed", tokens_of(calls[:1]))
+        prompt[name] = calls[0].input
     blind = dict(once)
     for number in count(2):
         left = [
@@ -121,7 +129,7 @@ def compare(folder, kind, given, tasks):
         results = batch(workspace, kind, given, left, budget={"steps": 1})
         for task in left:
             result = results[name := task[0]["id"]]
-            tokens = blind[name][1] + result["usage"]["tokens"]
+            tokens = blind[name][1] + tokens_of(usages(result))
             blind[name] = outcome(kind, workspace, task, result, tokens), tokens
     return {
         "one attempt": once,

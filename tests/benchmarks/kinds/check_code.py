@@ -27,9 +27,12 @@ if not (solution := Path(sys.argv[1])).exists():
 names = {"__name__": "solution"}
 # The task's own text comes first, for the imports and helpers that a reply may leave out.
 exec(os.environ["INPUT_PROMPT"], names)
-exec(compile(solution.read_text(), "solution", "exec"), names)
 tests = ast.parse(os.environ["INPUT_TESTS"]).body
-faults = [found for node in tests if (found := fault(node, names))]
+try:
+    exec(compile(solution.read_text(), "solution", "exec"), names)
+    faults = [found for node in tests if (found := fault(node, names))]
+except SystemExit:
+    sys.exit("The solution exited before the tests were over.")
 verdict = {
     "passed": not faults,
     "score": 1 - len(faults) / len(tests),
